@@ -5,14 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from fctui.cli.output import print_json, print_notes, print_table
+from fctui.cli.output import print_json, print_notes, print_table, tally
 from fctui.cli.parsing import add_json, number
 from fctui.core.analysis import Analysis
 from fctui.core.errors import InputError
 from fctui.core.files import typed_path
 from fctui.core.run import Run, find_run
 from fctui.core.terms import terms_for
-from fctui.core.text import printable
 
 LOG_HELP = "an episode log, or a run's name or folder (default: the latest run)"
 
@@ -119,7 +118,7 @@ def print_summary(summary: dict[str, Any], bucket_size: int) -> None:
     print("Hotspots, where episodes end badly:")
     table = [("LEVEL", "X", "EPISODES", "SHARE", "FAILURE RATE", "CAUSES")]
     for spot in summary["failure_hotspots"]:
-        causes = ", ".join(f"{printable(cause)} {episodes}" for cause, episodes in spot["causes"].items())
+        causes = tally(spot["causes"])
         span = f"{spot['start']}-{spot['start'] + bucket_size - 1}"
         rates = f"{spot['count'] / count:.1%}", f"{spot['failure_rate']:.1%}"
         table.append((spot["level"], span, spot["count"], *rates, causes))

@@ -6,35 +6,29 @@ the same command goes on where it left off.
 
 import argparse
 import sys
-from contextlib import closing
 
 from fctui.cli.output import print_json, print_table
-from fctui.cli.parsing import number
-from fctui.cli.progress import ProgressDisplay
+from fctui.cli.queueing import add_detach, add_time_limit
 from fctui.cli.runs.listing import summary_of
 from fctui.cli.train import CONFIG_HELP, TRAINER
-from fctui.cli.training import add_recipe, recipe_of
-from fctui.core import starting
+from fctui.cli.training import add_recipe, display_for, recipe_of, train_here
 from fctui.core.campaign import Campaign
-from fctui.core.errors import FctuiError, InputError
+from fctui.core.errors import InputError
 from fctui.core.planning import checked_name
 from fctui.core.processes import spawn_detached
 from fctui.core.text import printable, short_count, short_duration
-from fctui.core.worker import work
 
 DEFAULTS = {"level": "all", "stop_at_clear_rate": 0.9, "total_timesteps": 10**9}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--name", default="campaign", help="default: campaign")
-    parser.add_argument("--detach", action="store_true", help="train in the background, and return at once")
-    parser.add_argument(
-        "--time-limit",
-        type=number("--time-limit", "number", 0.1),
-        default=240,
-        metavar="SECONDS",
-        help="for each level (default: 240). Here --level defaults to all, --stop-at-clear-rate to 0.9,"
+    add_detach(parser)
+    add_time_limit(
+        parser,
+        "for each level (default: 240). Here --level defaults to all, --stop-at-clear-rate to 0.9,"
         " and --total-timesteps to no limit",
+        default=240,
     )
     add_recipe(parser, TRAINER, CONFIG_HELP)
 
@@ -55,10 +49,8 @@ def run(args: argparse.Namespace) -> None:
         return
 
     for plan, seconds in campaign.remaining():
-        with closing(ProgressDisplay(sys.stderr if args.json else sys.stdout)) as display:
-            status = work(starting.begin(plan), seconds, display)
-        if status.state == "failed":
-            raise FctuiError(f"{plan.run.name} failed: {status.cause}")
+        with display_for(args) as display:
+            status = train_here(plan, seconds, display)
         if status.state != "finished":
             print("The campaign is stopped; the same command resumes it", file=sys.stderr)
             break

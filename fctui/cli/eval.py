@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from fctui.cli.output import print_json, print_table
+from fctui.cli.output import print_json, print_table, tally
 from fctui.cli.parsing import add_json, add_settings, given_settings, number
 from fctui.core.errors import InputError
 from fctui.core.files import typed_path
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
             ("Played", f"{result['episodes']} episodes of level {result['level']} on {result['emulator']}"),
             ("Clear rate", f"{result['clear_rate']:.0%}"),
             ("Furthest x", f"{result['mean_max_x']:.0f} on average"),
-            ("Endings", ", ".join(f"{outcome} {count}" for outcome, count in result["outcomes"].items())),
+            ("Endings", tally(result["outcomes"])),
             (
                 "Deterministic",
                 f"{result['deterministic_outcome']}, furthest x {result['deterministic_max_x']}",

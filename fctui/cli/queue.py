@@ -7,7 +7,8 @@ import msgspec
 
 from fctui.cli.output import print_json, print_notes, print_table
 from fctui.cli.parsing import add_json, number
-from fctui.cli.verbs import Verb, add_run, add_verbs
+from fctui.cli.targets import add_run
+from fctui.cli.verbs import Verb, add_verbs
 from fctui.core.errors import FctuiError
 from fctui.core.queue import line
 from fctui.core.queue.tickets import Queue

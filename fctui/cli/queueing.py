@@ -1,29 +1,48 @@
-"""The flags that send a run through the queue."""
+"""The flags that say where a run starts, and for how long."""
 
 import argparse
 
+from fctui.cli.parsing import number
 from fctui.core.planning import Plan
 from fctui.core.queue import line
+
+
+def add_detach(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--detach", action="store_true", help="train in the background, and return at once")
+
+
+def add_time_limit(
+    parser: argparse.ArgumentParser, about: str = "then save and end", default: float | None = None
+) -> None:
+    seconds = number("--time-limit", "number", 0.1)
+    parser.add_argument("--time-limit", type=seconds, default=default, metavar="SECONDS", help=about)
+
+
+def add_cluster(parser: argparse.ArgumentParser) -> None:
+    about = "queue it for a Ray cluster: its dashboard, or a name from your config"
+    parser.add_argument("--cluster", metavar="ADDRESS", help=about)
 
 
 def add_queueing(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--queue", action="store_true", help="start detached, once its cores and memory are free"
     )
-    parser.add_argument(
-        "--cluster",
-        metavar="ADDRESS",
-        help="queue it for a Ray cluster: its dashboard, or a name from your config",
-    )
+    add_cluster(parser)
+    add_time_limit(parser)
+
+
+def cluster_of(args: argparse.Namespace) -> str | None:
+    """Its address, once it has answered and is seen to share the runs directory."""
+    if not args.cluster:
+        return None
+    from fctui.core.cluster.survey import check_cluster
+
+    return check_cluster(args.cluster, args.runs_dir)
 
 
 def queue_plan(plan: Plan, args: argparse.Namespace) -> str:
     """Returns what to tell the user."""
-    cluster = None
-    if args.cluster:
-        from fctui.core.cluster.survey import check_cluster
-
-        cluster = check_cluster(args.cluster, args.runs_dir)
-    line.enqueue(plan, args.runs_dir, args.time_limit, cluster)
+    cluster = cluster_of(args)
     needs = line.needs_of(plan, args.runs_dir, cluster)
+    line.enqueue(plan, args.runs_dir, args.time_limit, cluster, needs)
     return f"Queued {plan.run.name}{f' for {cluster}' * bool(cluster)}, which needs {needs}; `fctui` shows it"

@@ -6,29 +6,29 @@ from contextlib import closing
 from pathlib import Path
 
 from fctui.cli.output import print_json, print_notes, print_table
-from fctui.cli.parsing import add_json, add_settings, given_settings, number
+from fctui.cli.parsing import add_settings, given_settings, number
+from fctui.cli.verbs import Verb, add_verbs
 from fctui.core.errors import InputError, cause_of
 from fctui.core.settings import build, fields_of
 from fctui.nes.emulators import BACK_ENDS, choose_emulator
 from fctui.nes.games.catalogue import profile_for
 from fctui.nes.recordings import ram_sha1
-from fctui.nes.rom import Rom, load_rom
+from fctui.nes.rom import load_rom
 from fctui.nes.settings import EnvSettings
 
 FIELDS = [fields_of(EnvSettings)[name] for name in ("emulator", "timing")]
 _FRAMES_AT_ONCE = 600
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    verbs = parser.add_subparsers(dest="verb", metavar="VERB", required=True)
-    info = verbs.add_parser("info", help="its hash, mapper and game, and which emulators run it")
-    boot = verbs.add_parser("run", help="run it from power-on with no button pressed")
-    for verb in (info, boot):
-        verb.add_argument("file", nargs="?", metavar="FILE", help="an iNES file, zip or gz (default: Sprout)")
-        add_json(verb)
-    boot.add_argument("--frames", type=number("--frames"), default=300, metavar="N", help="default: 300")
-    boot.add_argument("--screenshot", type=Path, metavar="PNG", help="save the last frame")
-    boot.add_argument(
+def _add_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", nargs="?", metavar="FILE", help="an iNES file, zip or gz (default: Sprout)")
+
+
+def _boot_arguments(parser: argparse.ArgumentParser) -> None:
+    _add_file(parser)
+    parser.add_argument("--frames", type=number("--frames"), default=300, metavar="N", help="default: 300")
+    parser.add_argument("--screenshot", type=Path, metavar="PNG", help="save the last frame")
+    parser.add_argument(
         "--peek",
         type=_span,
         action="append",
@@ -36,11 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="HEXADDR:LEN",
         help="print bytes of the CPU's memory at the end, as in 6000:4; may be repeated",
     )
-    add_settings(boot, FIELDS)
-
-
-def run(args: argparse.Namespace) -> None:
-    (_info if args.verb == "info" else _boot)(load_rom(args.file), args)
+    add_settings(parser, FIELDS)
 
 
 def _span(text: str) -> tuple[int, int]:
@@ -53,9 +49,11 @@ def _span(text: str) -> tuple[int, int]:
     return address, length
 
 
-def _info(rom: Rom, args: argparse.Namespace) -> None:
+def _info(args: argparse.Namespace) -> None:
+    rom = load_rom(args.file)
     profile = profile_for(rom.sha1)
     obstacles = {name: back_end.obstacle(rom) for name, back_end in BACK_ENDS.items()}
+    notes = [*rom.notes, *filter(None, obstacles.values())]
     info = {
         "path": str(rom.path),
         "sha1": rom.sha1,
@@ -68,19 +66,17 @@ def _info(rom: Rom, args: argparse.Namespace) -> None:
         "timing": "pal" if rom.pal else "ntsc",
         "emulators": [name for name, obstacle in obstacles.items() if obstacle is None],
         "levels": list(profile.levels) if profile else [],
-        "notes": [*rom.notes, *filter(None, obstacles.values())],
     }
     if args.json:
-        print_json(info)
+        print_json(info | {"notes": notes})
         return
-    notes = [("note", note) for note in (*rom.notes, *filter(None, obstacles.values()))]
     rows = [(key, " ".join(value) if isinstance(value, list) else value) for key, value in info.items()]
-    print_table(
-        [(key, "none" if value in (None, "") else value) for key, value in rows if key != "notes"] + notes
-    )
+    rows += [("note", note) for note in notes]
+    print_table((key, "none" if value in (None, "") else value) for key, value in rows)
 
 
-def _boot(rom: Rom, args: argparse.Namespace) -> None:
+def _boot(args: argparse.Namespace) -> None:
+    rom = load_rom(args.file)
     settings = build(EnvSettings, given_settings(args, FIELDS))
     emulator, timing, notes = choose_emulator(settings.emulator, rom, settings.timing)
     print_notes([*rom.notes, *notes])
@@ -104,3 +100,17 @@ def _boot(rom: Rom, args: argparse.Namespace) -> None:
     print(f"Ran {args.frames} frames on {emulator}{'; the CPU jammed' if jammed else ''}")
     for address, data in peeked:
         print(f"{address:04X}: {data.hex(' ').upper()}")
+
+
+VERBS = {
+    "info": Verb("its hash, mapper and game, and which emulators run it", _info, _add_file),
+    "run": Verb("run it from power-on with no button pressed", _boot, _boot_arguments),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_verbs(parser, VERBS)
+
+
+def run(args: argparse.Namespace) -> None:
+    VERBS[args.verb].run(args)

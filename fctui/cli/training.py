@@ -6,14 +6,15 @@ from contextlib import closing
 from pathlib import Path
 
 from fctui.cli.output import print_json, print_notes
-from fctui.cli.parsing import add_json, add_settings, given_settings, number
+from fctui.cli.parsing import add_json, add_settings, given_settings
 from fctui.cli.progress import ProgressDisplay
-from fctui.cli.queueing import add_queueing, queue_plan
+from fctui.cli.queueing import add_detach, add_queueing, queue_plan
 from fctui.cli.runs.listing import summary_of
 from fctui.core import jobs, starting
 from fctui.core.config_file import read_config
 from fctui.core.errors import FctuiError
-from fctui.core.planning import plan_start
+from fctui.core.planning import Plan, plan_start
+from fctui.core.run import Status
 from fctui.core.settings import Values
 from fctui.core.trainer import Trainer
 from fctui.core.worker import work
@@ -25,14 +26,8 @@ def add_training(parser: argparse.ArgumentParser, trainer: Trainer, config_help:
     parser.add_argument(
         "--new", action="store_true", help="start afresh, even if this command was interrupted"
     )
-    parser.add_argument("--detach", action="store_true", help="train in the background, and return at once")
+    add_detach(parser)
     add_queueing(parser)
-    parser.add_argument(
-        "--time-limit",
-        type=number("--time-limit", "number", 0.1),
-        metavar="SECONDS",
-        help="then save and end",
-    )
     add_recipe(parser, trainer, config_help)
 
 
@@ -51,9 +46,21 @@ def recipe_of(args: argparse.Namespace, trainer: Trainer) -> Values:
     return trainer.with_preset(args.preset, from_file | given_settings(args, trainer.fields.values()))
 
 
+def display_for(args: argparse.Namespace) -> closing[ProgressDisplay]:
+    return closing(ProgressDisplay(sys.stderr if args.json else sys.stdout))
+
+
+def train_here(plan: Plan, time_limit: float | None, display: ProgressDisplay) -> Status:
+    """In this process. Raises FctuiError if the run fails."""
+    status = work(starting.begin(plan), time_limit, display)
+    if status.state == "failed":
+        raise FctuiError(f"{plan.run.name} failed: {status.cause}")
+    return status
+
+
 def train(args: argparse.Namespace, trainer: Trainer, values: Values) -> None:
     plan = plan_start(trainer, values, args.runs_dir, name=args.name, log_dir=args.log_dir, new=args.new)
-    with closing(ProgressDisplay(sys.stderr if args.json else sys.stdout)) as display:
+    with display_for(args) as display:
         for remark in plan.remarks:
             display.say(remark)
         if args.queue or args.cluster:
@@ -62,7 +69,7 @@ def train(args: argparse.Namespace, trainer: Trainer, values: Values) -> None:
             step = jobs.launch(plan, args.time_limit).status().timesteps
             how = "Resumed" if plan.previous else "New"
             display.say(f"{how} run {plan.run.name} from step {step}, detached; `fctui` shows it")
-        elif (status := work(starting.begin(plan), args.time_limit, display)).state == "failed":
-            raise FctuiError(f"{plan.run.name} failed: {status.cause}")
+        else:
+            train_here(plan, args.time_limit, display)
     if args.json:
         print_json(summary_of(plan.run))

@@ -23,7 +23,3 @@ def add_verbs(parser: argparse.ArgumentParser, verbs: Mapping[str, Verb], *, req
         if "--json" not in subparser._option_string_actions:
             add_json(subparser)
         add_runs_dir(subparser)
-
-
-def add_run(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help="a run's name or folder")

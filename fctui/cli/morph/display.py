@@ -5,13 +5,15 @@ import sys
 from pathlib import Path
 
 from fctui.cli.morph.shared import add_flag, add_game_flags, game_options
-from fctui.cli.output import print_json, print_table
+from fctui.cli.output import print_json, print_table, tally
 from fctui.cli.parsing import number
+from fctui.cli.targets import latest_run
+from fctui.cli.watching import add_display, has_terminal, shows_nothing, watch_in_terminal
 from fctui.core.errors import InputError
 from fctui.core.files import typed_path
 from fctui.core.player import Replay, open_player
-from fctui.core.run import list_runs
 from fctui.core.settings import Values
+from fctui.morph.descriptor import TRAINER
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,13 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             parser, f"ckpt_dir_agent{seat}", metavar="DIR", help=f"where agent {seat} comes from instead"
         )
         add_flag(parser, f"ckpt_agent{seat}", metavar="EPOCH|NAME", help=f"agent {seat}'s checkpoint instead")
-    parser.add_argument(
-        "--display",
-        type=str.lower,
-        choices=("auto", "window", "terminal", "none"),
-        default="auto",
-        help="auto: MuJoCo's viewer if there is a display, else the terminal; none with --video or --json",
-    )
+    add_display(parser, "MuJoCo's viewer")
     parser.add_argument("--video", type=typed_path, metavar="FILE", help="write a bout as a .gif or an .mp4")
     parser.add_argument(
         "--episodes", type=number("--episodes"), default=50, metavar="N", help="for the figures; default: 50"
@@ -76,7 +72,7 @@ def run(args: argparse.Namespace) -> None:
                 ),
             ),
             *agents,
-            ("Endings", ", ".join(f"{ending} {count}" for ending, count in result["endings"].items())),
+            ("Endings", tally(result["endings"])),
         ]
     )
 
@@ -86,7 +82,7 @@ def _show(args: argparse.Namespace, replay: Replay) -> None:
     player.switch(replay.mode)
     if args.video:
         player.export(args.video, 0)
-    if args.display == "none" or (args.display == "auto" and (args.video or args.json)):
+    if shows_nothing(args):
         return
     if args.display != "terminal" and player.open_window():
         player.play_in_window()
@@ -94,12 +90,8 @@ def _show(args: argparse.Namespace, replay: Replay) -> None:
         raise InputError(
             "there is no display with OpenGL to open a window on; use --display terminal or --video"
         )
-    elif sys.stdin.isatty() and sys.stderr.isatty() and (args.display == "terminal" or sys.stdout.isatty()):
-        from fctui.app import run_replay
-
-        run_replay(replay)
-    elif args.display == "terminal":
-        raise InputError("--display terminal needs a terminal (with ssh, use -t)")
+    elif args.display == "terminal" or (has_terminal() and sys.stdout.isatty()):
+        watch_in_terminal(replay, "--display terminal")
 
 
 def _picks(args: argparse.Namespace) -> list[Values]:
@@ -114,9 +106,8 @@ def _picks(args: argparse.Namespace) -> list[Values]:
     picks = []
     for folder, which in own if any(map(any, own)) else own[:1]:
         beside_config = str(args.cfg.absolute().parent) if args.cfg else None
-        path, index = locate(
-            folder or args.run or args.ckpt_dir or beside_config or _latest(args), args.runs_dir
-        )
+        source = folder or args.run or args.ckpt_dir or beside_config
+        path, index = locate(source or str(latest_run(TRAINER, args.runs_dir).path), args.runs_dir)
         # One agent's folder, or a file in it, means that agent in either seat.
         if index is None and (named := (path if path.is_dir() else path.parent).name) in (
             "agent_0",
@@ -126,10 +117,3 @@ def _picks(args: argparse.Namespace) -> list[Values]:
         config = str(args.cfg.absolute()) if args.cfg else None
         picks.append({"path": str(path), "index": index, "which": which or args.ckpt, "config": config})
     return picks
-
-
-def _latest(args: argparse.Namespace) -> str:
-    for run in list_runs(args.runs_dir):
-        if run.config().trainer == "morph":
-            return str(run.path)
-    raise InputError(f"there is no morph run in {args.runs_dir}; start one with `fctui morph train`")

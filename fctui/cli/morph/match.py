@@ -3,7 +3,7 @@
 import argparse
 
 from fctui.cli.morph.shared import add_flag, add_game_flags, game_options
-from fctui.cli.output import print_json, print_table
+from fctui.cli.output import print_json, print_table, tally
 from fctui.cli.parsing import number
 from fctui.core.settings import Values
 
@@ -52,10 +52,7 @@ def run(args: argparse.Namespace) -> None:
         ]
         print_table([("Player", "Body", "Won", "Drawn", "Lost", "Elo"), *rows])
     else:
-        print(
-            "\nEndings:",
-            ", ".join(f"{name} {count}" for name, count in result["pairings"][0]["endings"].items()),
-        )
+        print("\nEndings:", tally(result["pairings"][0]["endings"]))
 
 
 def _pairing(pairing: Values) -> list[str]:

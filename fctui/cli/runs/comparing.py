@@ -5,26 +5,19 @@ import shlex
 from dataclasses import asdict
 from typing import Any, get_args
 
-from fctui.cli.output import print_json, print_table
+from fctui.cli.output import print_json, print_result, print_table
 from fctui.cli.parsing import number
-from fctui.cli.verbs import Verb, add_run
+from fctui.cli.targets import add_run, add_runs, runs_of
+from fctui.cli.verbs import Verb
 from fctui.core import comparison, trials
 from fctui.core.dossier import Dossier
 from fctui.core.errors import InputError
 from fctui.core.findings import Finding, findings_of
-from fctui.core.run import Run, find_run
+from fctui.core.run import find_run
 from fctui.core.steering import checkpoint_named
 from fctui.core.text import long_number, printable, short_bytes
 
 _WORST = 3
-
-
-def add_runs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("runs", nargs="+", metavar="RUN", help="names or folders")
-
-
-def runs_of(args: argparse.Namespace) -> list[Run]:
-    return list(dict.fromkeys(find_run(name, args.runs_dir) for name in args.runs))
 
 
 def _compare_arguments(parser: argparse.ArgumentParser) -> None:
@@ -162,7 +155,7 @@ def _match(args: argparse.Namespace) -> None:
 
 
 def _report(args: argparse.Namespace, result: dict[str, Any]) -> None:
-    print_json(result) if args.json else print(printable(result["summary"]))
+    print_result(args.json, result, result["summary"])
 
 
 VERBS = {

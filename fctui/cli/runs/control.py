@@ -3,16 +3,16 @@
 import argparse
 import sys
 
-from fctui.cli.output import print_json
+from fctui.cli.output import print_json, print_result
 from fctui.cli.parsing import number
 from fctui.cli.runs.listing import summary_of
-from fctui.cli.verbs import Verb, add_run
+from fctui.cli.targets import add_run
+from fctui.cli.verbs import Verb
 from fctui.core import jobs
 from fctui.core.errors import FctuiError, InputError
 from fctui.core.run import Run, find_run
+from fctui.core.steering import ANSWER_SECONDS
 from fctui.core.text import printable
-
-ANSWER_SECONDS = 60
 
 
 def _stop(args: argparse.Namespace) -> None:
@@ -74,10 +74,8 @@ def _delete(args: argparse.Namespace) -> None:
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise FctuiError("nothing was deleted")
     jobs.delete(target)
-    if args.json:
-        print_json({"name": target.name, "path": str(target.path), "deleted": True})
-    else:
-        print(printable(f"Deleted {target.name}"))
+    deleted = {"name": target.name, "path": str(target.path), "deleted": True}
+    print_result(args.json, deleted, f"Deleted {target.name}")
 
 
 def _report(target: Run, args: argparse.Namespace) -> None:

@@ -5,10 +5,10 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from fctui.cli.output import print_json, print_notes
+from fctui.cli.output import print_json, print_notes, print_result
 from fctui.cli.parsing import number
-from fctui.cli.runs.comparing import add_runs, runs_of
-from fctui.cli.verbs import Verb, add_run
+from fctui.cli.targets import add_run, add_runs, runs_of
+from fctui.cli.verbs import Verb
 from fctui.core import export
 from fctui.core.child import Failed
 from fctui.core.errors import FctuiError, InputError
@@ -44,12 +44,12 @@ def _export(args: argparse.Namespace) -> None:
     path = typed_path(args.output or export.usual_name(runs, what)).absolute()
     with export.new_file(path, overwrite=args.force) as file:
         print_notes(export.write_export(file, runs, what))
-    print_json({"path": str(path), "what": what}) if args.json else print(printable(f"Wrote {path}"))
+    print_result(args.json, {"path": str(path), "what": what}, f"Wrote {path}")
 
 
 def _command(args: argparse.Namespace) -> None:
     command = export.command_of(find_run(args.run, args.runs_dir))
-    print_json({"command": command}) if args.json else print(printable(command))
+    print_result(args.json, {"command": command}, command)
 
 
 def _tensorboard_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,15 +1,16 @@
 """Looking into a hotspot: `runs episodes`, `runs watch`, `runs clip` and `runs map`."""
 
 import argparse
-import sys
 from pathlib import Path
 
 import msgspec
 
-from fctui.cli.output import print_json, print_table
+from fctui.cli.output import print_json, print_result, print_table
 from fctui.cli.parsing import number
-from fctui.cli.runs.steering import add_place, bucket_of, level_of
-from fctui.cli.verbs import Verb, add_run
+from fctui.cli.runs.places import add_place, bucket_of, level_of
+from fctui.cli.targets import add_run
+from fctui.cli.verbs import Verb
+from fctui.cli.watching import watch_in_terminal
 from fctui.core.errors import InputError
 from fctui.core.files import check_writable, replacing, typed_path
 from fctui.core.history import History
@@ -17,7 +18,6 @@ from fctui.core.level_map import draw_map
 from fctui.core.player import Replay, open_player
 from fctui.core.run import find_run
 from fctui.core.steering import checkpoint_named
-from fctui.core.text import printable
 from fctui.core.trainer import trainer_named
 
 _KEYS = ("id", "timesteps", "level", "outcome", "start", "start_pos", "end_pos", "max_pos", "episode_reward")
@@ -25,7 +25,7 @@ _KEYS = ("id", "timesteps", "level", "outcome", "start", "start_pos", "end_pos",
 
 def _episodes_arguments(parser: argparse.ArgumentParser) -> None:
     add_run(parser)
-    add_place(parser, required=True)
+    add_place(parser)
     parser.add_argument("--limit", type=number("--limit"), default=20, metavar="N", help="default: 20")
 
 
@@ -63,12 +63,7 @@ def _replay_of(args: argparse.Namespace) -> Replay:
 
 
 def _watch(args: argparse.Namespace) -> None:
-    from fctui.app import run_replay
-
-    replay = _replay_of(args)
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
-        raise InputError("watching needs a terminal (with ssh, use -t); `fctui runs clip` writes a file")
-    run_replay(replay)
+    watch_in_terminal(_replay_of(args), "watching", "; `fctui runs clip` writes a file")
 
 
 def _clip_arguments(parser: argparse.ArgumentParser) -> None:
@@ -105,10 +100,7 @@ def _map(args: argparse.Namespace) -> None:
 
 
 def _report(args: argparse.Namespace, path: Path, details: dict[str, object]) -> None:
-    if args.json:
-        print_json({"path": str(path), **details})
-    else:
-        print(printable(f"Wrote {path}"))
+    print_result(args.json, {"path": str(path), **details}, f"Wrote {path}")
 
 
 VERBS = {

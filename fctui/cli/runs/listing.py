@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 
 from fctui.cli.output import print_json, print_table
-from fctui.cli.verbs import Verb, add_run
+from fctui.cli.targets import add_run
+from fctui.cli.verbs import Verb
 from fctui.core.errors import InputError, hint
 from fctui.core.notes import read_notes
 from fctui.core.run import Run, Status, find_run

@@ -2,12 +2,12 @@
 
 import argparse
 
-from fctui.cli.output import print_json
+from fctui.cli.output import print_result
 from fctui.cli.runs.listing import summary_of
-from fctui.cli.verbs import Verb, add_run
+from fctui.cli.targets import add_run
+from fctui.cli.verbs import Verb
 from fctui.core import notes
 from fctui.core.run import Run, find_run
-from fctui.core.text import printable
 
 
 def _rename_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +48,7 @@ def _note(args: argparse.Namespace) -> None:
 
 
 def _report(target: Run, args: argparse.Namespace, said: str) -> None:
-    print_json(summary_of(target)) if args.json else print(printable(said))
+    print_result(args.json, summary_of(target), said)
 
 
 VERBS = {

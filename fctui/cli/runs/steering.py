@@ -3,47 +3,20 @@
 import argparse
 import re
 
-from fctui.cli.output import print_json, print_notes
-from fctui.cli.parsing import number
+from fctui.cli.output import print_json, print_notes, print_result
 from fctui.cli.queueing import add_queueing, queue_plan
 from fctui.cli.runs.listing import summary_of
-from fctui.cli.verbs import Verb, add_run
+from fctui.cli.runs.places import add_place, bucket_of, level_of
+from fctui.cli.targets import add_run
+from fctui.cli.verbs import Verb
 from fctui.core import jobs, steering
 from fctui.core.errors import InputError
-from fctui.core.run import Run, find_run
+from fctui.core.run import find_run
 from fctui.core.settings import Values
 from fctui.core.text import printable
 from fctui.core.trainer import trainer_named
 
 _SETTINGS_HELP = "such as learning-rate=1e-4; --learning-rate 1e-4 works too"
-
-
-def add_place(parser: argparse.ArgumentParser, *, required: bool) -> None:
-    parser.add_argument(
-        "--at",
-        type=number("--at", at_least=-1e9),
-        required=required,
-        metavar="POSITION",
-        help="any position in the hotspot's bucket",
-    )
-    parser.add_argument("--level", help="needed if the run has several")
-    parser.add_argument(
-        "--bucket-size", type=number("--bucket-size"), metavar="N", help="default: the trainer's"
-    )
-
-
-def bucket_of(target: Run, args: argparse.Namespace) -> tuple[int, int]:
-    size = args.bucket_size or trainer_named(target.config().trainer).bucket_size
-    return args.at // size * size, args.at // size * size + size
-
-
-def level_of(target: Run, given: str | None) -> str:
-    levels = target.config().levels
-    if given is None and len(levels) > 1:
-        raise InputError(f"{target.name} has several levels; give --level, such as {levels[0]}")
-    if given is not None and levels and given not in levels:
-        raise InputError(f"{target.name} has no level {given!r}; it has {', '.join(levels)}")
-    return given or next(iter(levels), "")
 
 
 def _settings_of(words: list[str]) -> Values:
@@ -87,17 +60,15 @@ def _set(args: argparse.Namespace) -> None:
 
 def _practise_arguments(parser: argparse.ArgumentParser) -> None:
     add_run(parser)
-    add_place(parser, required=True)
+    add_place(parser)
 
 
 def _practise(args: argparse.Namespace) -> None:
     target = find_run(args.run, args.runs_dir)
     level, (start, stop) = level_of(target, args.level), bucket_of(target, args)
     steering.practise(target, level, start, stop)
-    if args.json:
-        print_json({"name": target.name, "level": level, "start": start, "stop": stop})
-    else:
-        print(printable(f"{target.name} is practising {level} {start}-{stop - 1}"))
+    place = {"name": target.name, "level": level, "start": start, "stop": stop}
+    print_result(args.json, place, f"{target.name} is practising {level} {start}-{stop - 1}")
 
 
 def _fork_arguments(parser: argparse.ArgumentParser) -> None:
@@ -105,12 +76,6 @@ def _fork_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--checkpoint", metavar="WHICH", help="best, latest (the default), a step or a file")
     parser.add_argument("--name", help="default: the parent's, with -fork")
     add_queueing(parser)
-    parser.add_argument(
-        "--time-limit",
-        type=number("--time-limit", "number", 0.1),
-        metavar="SECONDS",
-        help="then save and end",
-    )
 
 
 def _fork(args: argparse.Namespace) -> None:
@@ -123,10 +88,7 @@ def _fork(args: argparse.Namespace) -> None:
     else:
         jobs.launch(plan, args.time_limit)
         said = f"{plan.run.name} goes on from {parent.name} at step {plan.prepared.first_step}, detached"
-    if args.json:
-        print_json(summary_of(plan.run) | {"parent": plan.parent})
-    else:
-        print(printable(said))
+    print_result(args.json, summary_of(plan.run) | {"parent": plan.parent}, said)
 
 
 VERBS = {

@@ -36,9 +36,15 @@ def needs_of(plan: Plan, runs_dir: Path, cluster: str | None = None) -> Needs:
     return known_cluster(runs_dir, cluster).fitted(needs)
 
 
-def enqueue(plan: Plan, runs_dir: Path, time_limit: float | None = None, cluster: str | None = None) -> Run:
-    """`cluster` is an address that `cluster.survey.check_cluster` has passed."""
-    needs, queue = needs_of(plan, runs_dir, cluster), Queue.of(runs_dir)
+def enqueue(
+    plan: Plan,
+    runs_dir: Path,
+    time_limit: float | None = None,
+    cluster: str | None = None,
+    needs: Needs | None = None,
+) -> Run:
+    """`cluster` is an address that `cluster.survey.check_cluster` has passed; `needs` are from `needs_of`."""
+    needs, queue = needs or needs_of(plan, runs_dir, cluster), Queue.of(runs_dir)
     if cluster:
         from fctui.core.cluster.luggage import with_shared_inputs
 

@@ -1,0 +1,64 @@
+"""Many runs as one: several seeds, a grid of settings, or a search. They go through the queue.
+
+fctui sweep FILE                     start what a TOML, YAML or JSON file describes
+fctui sweep --vary 'gamma=0.9|0.99' --seeds 3 --set total-timesteps=200k
+fctui sweep list
+fctui sweep show|stop|resume|wait [NAME]
+"""
+
+import argparse
+import time
+
+from fctui.cli.parsing import add_json, add_settings
+from fctui.cli.queueing import add_cluster, add_time_limit
+from fctui.cli.sweep.reporting import print_sweep, print_sweeps
+from fctui.cli.sweep.starting import flags_only, start
+from fctui.core import jobs
+from fctui.core.errors import FctuiError
+from fctui.core.steering import ANSWER_SECONDS
+from fctui.core.sweeps import control
+from fctui.core.sweeps.spec import OPTIONS
+from fctui.core.sweeps.store import find_sweep
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("what", nargs="?", metavar="FILE|VERB")
+    parser.add_argument("which", nargs="?", metavar="NAME", help="a sweep (default: the latest)")
+    parser.add_argument("--name", help="of a new sweep (default: the file's)")
+    parser.add_argument("--trainer", help="default: nes")
+    parser.add_argument("--preset")
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a setting of every trial; may be repeated",
+    )
+    add_time_limit(parser, "for each run")
+    add_cluster(parser)
+    parser.add_argument("--check", action="store_true", help="validate every trial, and start none")
+    parser.add_argument("--wait", action="store_true", help="wait for its end, and show the results")
+    add_json(parser)
+    add_settings(parser, OPTIONS.values())
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.what == "list":
+        print_sweeps(args)
+        return
+    if args.what not in control.VERBS:
+        if (sweep := start(args)) is None:
+            return
+    else:
+        sweep = find_sweep(args.which, args.runs_dir)
+    if args.what == "stop":
+        for stopping in control.stop_sweep(sweep):
+            jobs.wait(stopping, ANSWER_SECONDS)
+    elif args.what == "resume":
+        control.resume_sweep(sweep, flags_only(sweep, args))
+    waits = args.wait or args.what == "wait"
+    while waits and sweep.state_of(sweep.read()) == "running":
+        time.sleep(0.3)
+    print_sweep(sweep, args, whole=waits or args.what == "show")
+    if waits and (state := sweep.state_of(record := sweep.read())) != "finished":
+        raise FctuiError(f"the sweep {sweep.name} is {state}" + f": {record.why}" * bool(record.why))

@@ -1,0 +1,75 @@
+"""Printing sweeps and their trials."""
+
+import argparse
+from typing import Any
+
+from fctui.cli.output import print_json, print_notes, print_table
+from fctui.core.errors import InputError
+from fctui.core.sweeps.ranking import influences, score_text, standings, value_text
+from fctui.core.sweeps.store import Sweep, list_sweeps
+from fctui.core.text import printable
+
+
+def _summary(sweep: Sweep) -> dict[str, Any]:
+    record = sweep.read()
+    ended = sum(trial.state != "running" for trial in record.trials)
+    about = {"name": sweep.name, "state": sweep.state_of(record), "goal": record.spec.goal}
+    return about | {"trials_ended": ended, "trials_in_all": record.spec.trials}
+
+
+def print_sweeps(args: argparse.Namespace) -> None:
+    rows = []
+    for sweep in list_sweeps(args.runs_dir):
+        try:
+            rows.append(_summary(sweep))
+        except InputError as error:
+            print_notes([str(error)])
+    if args.json:
+        print_json(rows)
+    elif rows:
+        table = [
+            (r["name"], r["state"], f"{r['trials_ended']}/{r['trials_in_all']}", r["goal"]) for r in rows
+        ]
+        print_table([("NAME", "STATE", "TRIALS", "GOAL"), *table])
+    else:
+        print(printable(f"No sweeps in {args.runs_dir}"))
+
+
+def print_sweep(sweep: Sweep, args: argparse.Namespace, *, whole: bool) -> None:
+    summary, record = _summary(sweep), sweep.read()
+    ranked = standings(sweep, record)
+    weights = influences(record, ranked)
+    if args.json:
+        trials = [
+            {
+                "number": each.trial.number,
+                "state": each.state,
+                "values": each.trial.values,
+                "score": each.mean,
+            }
+            | {"scores": each.scores, "runs": [run.name for run in each.runs], "cause": each.trial.cause}
+            for each in ranked
+        ]
+        mattered = [vars(each) | {"bands": list(map(vars, each.bands))} for each in weights]
+        print_json(summary | {"trials": trials, "influences": mattered})
+        return
+    line = "The sweep {name} is {state}: {trials_ended} of {trials_in_all} trials have ended".format(
+        **summary
+    )
+    print(printable(line + ("" if whole else "; `fctui sweep show` ranks them")))
+    if not whole:
+        return
+    table = [("TRIAL", "STATE", record.spec.goal.upper(), "OVER SEEDS", *record.spec.varied, "")]
+    for each in ranked:
+        spread = (
+            f"{score_text(min(each.scores))} to {score_text(max(each.scores))}"
+            if len(each.scores) > 1
+            else ""
+        )
+        score = "" if each.mean is None else score_text(each.mean)
+        values = (value_text(each.trial.values[name]) for name in record.spec.varied)
+        table.append((str(each.trial.number), each.state, score, spread, *values, each.trial.cause))
+    print_table(table)
+    for influence in weights:
+        bands = ", ".join(f"{band.label}: {score_text(band.mean)}" for band in influence.bands)
+        print(printable(f"{influence.setting} explains {influence.share:.0%} of the differences ({bands})"))

@@ -1,0 +1,69 @@
+"""From a sweep's file and flags to its start."""
+
+import argparse
+
+from fctui.cli.output import print_notes, print_result
+from fctui.cli.parsing import given_settings
+from fctui.cli.queueing import cluster_of
+from fctui.core.config_file import read_table
+from fctui.core.errors import InputError
+from fctui.core.files import typed_path
+from fctui.core.settings import Values, parse_values
+from fctui.core.sweeps import control
+from fctui.core.sweeps.spec import OPTIONS, Spec, by_name, read_spec
+from fctui.core.sweeps.store import Sweep
+from fctui.core.trainer import trainer_named
+
+
+def _set_flags(args: argparse.Namespace) -> Values:
+    if bare := next((word for word in args.set if "=" not in word), None):
+        raise InputError(f"--set {bare} needs a value, as in --set total-timesteps=200k")
+    return dict(word.split("=", 1) for word in args.set)
+
+
+def flags_only(sweep: Sweep, args: argparse.Namespace) -> Values:
+    trainer = trainer_named(sweep.read().spec.trainer)
+    values = parse_values(trainer.settings, _set_flags(args))
+    if kept := trainer.without_flag_only(values):
+        raise InputError(
+            f"a resumed sweep keeps its {trainer.fields[next(iter(kept))].flag}, or its trials would differ"
+        )
+    return {name: str(typed_path(value).absolute()) for name, value in values.items()}
+
+
+def _spec_of(args: argparse.Namespace) -> tuple[Spec, str]:
+    if args.which:
+        raise InputError(f"{args.what!r} is no verb of `fctui sweep`; choose from {', '.join(control.VERBS)}")
+    path = typed_path(args.what) if args.what else None
+    if path and not path.is_file():
+        raise InputError(f"there is no sweep file {path}, and it is none of {', '.join(control.VERBS)}")
+    if path and path.suffix.lower() not in (".toml", ".yaml", ".yml", ".json"):
+        raise InputError(f"the sweep file {path} must end in .toml, .yaml, .yml or .json")
+    table, settings = by_name(read_table(path)) if path else {}, by_name(_set_flags(args))
+    flags = {key: getattr(args, key) for key in ("name", "trainer", "preset", "time_limit")}
+    table |= {key: value for key, value in flags.items() if value} | {
+        key: getattr(args, key) for key in given_settings(args, OPTIONS.values())
+    }
+    try:
+        spec = read_spec(table, settings)
+    except InputError as error:
+        raise InputError(f"{path}: {error}" if path else str(error)) from None
+    for key in (
+        spec.settings.keys() - trainer_named(spec.trainer).without_flag_only(spec.settings) - settings.keys()
+    ):
+        print_notes([f"ignored {key} in the file; it is only taken from --set"])
+        del spec.settings[key]
+    return spec, str(table.get("name") or (path.stem if path else control.unused_name(args.runs_dir)))
+
+
+def start(args: argparse.Namespace) -> Sweep | None:
+    spec, name = _spec_of(args)
+    runs_dir, cluster = args.runs_dir, cluster_of(args)
+    if not args.check:
+        return control.start_sweep(spec, runs_dir, name, cluster)
+    sweep, needs = control.check_sweep(spec, runs_dir, name, cluster)
+    runs = spec.trials * len(spec.seeds)
+    trials = f"{spec.trials} trial{'s' * (spec.trials > 1)}"
+    verdict = f"The sweep {sweep.name} is sound: {trials} in {runs} runs, each with {needs}"
+    print_result(args.json, {"name": sweep.name, "trials": spec.trials, "runs": runs}, verdict)
+    return None

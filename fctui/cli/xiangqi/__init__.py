@@ -1,0 +1,27 @@
+"""Xiangqi by self-play, with MuZero or AlphaZero.
+
+Where a verb takes a RUN, that is a run's name or folder, for its best checkpoint, or a .safetensors file.
+Without one it is the latest xiangqi run.
+"""
+
+import argparse
+
+from fctui.cli.verbs import Verb, add_verbs
+from fctui.cli.xiangqi import eval, export, perft, play, train, uci
+
+VERBS = {
+    "train": Verb("train, or resume a run", train.run, train.add_arguments),
+    "eval": Verb("play a match, with both colours", eval.run, eval.add_arguments),
+    "play": Verb("play against a checkpoint, or replay a PGN file", play.run, play.add_arguments),
+    "uci": Verb("be an engine for a xiangqi GUI", uci.run, uci.add_arguments),
+    "export": Verb("write a game as PGN, or a position as SVG", export.run, export.add_arguments),
+    "perft": Verb("count the positions so many plies ahead", perft.run, perft.add_arguments),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_verbs(parser, VERBS)
+
+
+def run(args: argparse.Namespace) -> None:
+    VERBS[args.verb].run(args)

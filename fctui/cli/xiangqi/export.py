@@ -1,0 +1,50 @@
+"""`fctui xiangqi export`."""
+
+import argparse
+
+from fctui.cli.output import print_json
+from fctui.cli.parsing import number
+from fctui.cli.xiangqi.shared import add_target, target_of
+from fctui.core.errors import InputError
+from fctui.core.files import typed_path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_target(parser, "a run or a checkpoint, for its recorded game; or a .pgn file")
+    parser.add_argument("--to", type=typed_path, required=True, metavar="FILE", help="a .pgn or an .svg")
+    parser.add_argument(
+        "--game", type=number("--game"), metavar="N", help="a self-play game's id, or a PGN's nth"
+    )
+    parser.add_argument(
+        "--ply", type=number("--ply", at_least=0), metavar="N", help="to draw (default: the last)"
+    )
+    parser.add_argument("--notation", type=str.lower, choices=("chinese", "wxf", "iccs"), default="chinese")
+    parser.add_argument("--encoding", type=str.lower, choices=("utf-8", "gbk"), default="utf-8")
+    parser.add_argument("--pieces", type=str.lower, choices=("chinese", "latin"), default="chinese")
+
+
+def run(args: argparse.Namespace) -> None:
+    from fctui.xiangqi.archive import recorded_game
+    from fctui.xiangqi.checkpoints import checkpoint_of
+    from fctui.xiangqi.export import check_destination, export_games
+    from fctui.xiangqi.pgn import read_pgn
+
+    check_destination("--to", args.to)
+    if args.run and args.run.lower().endswith(".pgn"):
+        record = read_pgn(source := typed_path(args.run), args.game or 1)
+        if args.to.exists() and args.to.samefile(source):
+            raise InputError("--to is the file that is read, whose comments and other games would be lost")
+    elif args.game:
+        record = recorded_game(target_of(args.run, args.runs_dir), args.game)
+    elif (checkpoint := checkpoint_of(target_of(args.run, args.runs_dir))).card.game:
+        record = checkpoint.card.game
+    else:
+        raise InputError(
+            f"{checkpoint.path} has no recorded game; `fctui xiangqi eval --pgn FILE` plays some"
+        )
+    if args.ply is not None and args.ply > record.length:
+        raise InputError(f"--ply {args.ply} is past the end of a game of {record.length} plies")
+    latin = args.pieces == "latin"
+    export_games([record], args.to, ply=args.ply, latin=latin, notation=args.notation, encoding=args.encoding)
+    if args.json:
+        print_json({"path": str(args.to), "plies": record.length, "fen": record.game(args.ply).fen})

@@ -1,0 +1,32 @@
+"""`fctui xiangqi perft`."""
+
+import argparse
+import time
+
+from fctui.cli.output import print_json
+from fctui.cli.parsing import number
+from fctui.core.errors import InputError
+
+MAX_PERFT_DEPTH = 7
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--fen", help="default: the start")
+    parser.add_argument(
+        "--depth", type=number("--depth", at_least=0), default=4, metavar="N", help="default: 4"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from fctui.xiangqi.rules import START, Game
+
+    if args.depth > MAX_PERFT_DEPTH:
+        raise InputError(f"--depth is over the limit of {MAX_PERFT_DEPTH}, which takes about an hour")
+    game, began = Game(START if args.fen is None else args.fen), time.perf_counter()
+    nodes = game.count_positions(args.depth)
+    if args.json:
+        print_json(
+            {"fen": game.fen, "depth": args.depth, "nodes": nodes, "seconds": time.perf_counter() - began}
+        )
+    else:
+        print(nodes)

@@ -1,0 +1,26 @@
+"""`fctui xiangqi train`."""
+
+import argparse
+
+from fctui.cli.training import add_training, recipe_of, train
+from fctui.core.errors import InputError
+from fctui.xiangqi.descriptor import TRAINER
+from fctui.xiangqi.launcher import launched_ranks
+
+CONFIG_HELP = "a LightZero .py config, which is read and never run; or TOML, YAML or JSON, nested or flat"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_training(parser, TRAINER, CONFIG_HELP)
+
+
+def run(args: argparse.Namespace) -> None:
+    rank, ranks = launched_ranks()
+    if ranks > 1 and args.detach:
+        raise InputError("a run under torchrun cannot be detached; --gpu-num starts the ranks without it")
+    if rank > 0:
+        from fctui.xiangqi.learn.follower import follow
+
+        follow()
+    else:
+        train(args, TRAINER, recipe_of(args, TRAINER))

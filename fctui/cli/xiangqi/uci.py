@@ -1,0 +1,26 @@
+"""`fctui xiangqi uci`."""
+
+import argparse
+import io
+import sys
+
+from fctui.cli.parsing import add_settings, given_settings
+from fctui.cli.xiangqi.shared import PLAYING_SIMULATIONS, SEARCH_FIELDS, add_target, target_of
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_target(parser)
+    add_settings(parser, SEARCH_FIELDS, show_defaults=False)
+
+
+def run(args: argparse.Namespace) -> None:
+    from fctui.xiangqi.checkpoints import checkpoint_of
+
+    checkpoint = checkpoint_of(target_of(args.run, args.runs_dir))
+    from fctui.xiangqi.learn.storage import load_agent
+    from fctui.xiangqi.learn.uci import UciEngine
+
+    options = {"num_simulations": PLAYING_SIMULATIONS, "threads": 1} | given_settings(args, SEARCH_FIELDS)
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
+    UciEngine(load_agent(checkpoint, options)).serve(sys.stdin)
