@@ -1,11 +1,13 @@
 """What this machine has, and what of it is free for the next run."""
 
 import os
+import shutil
 import subprocess
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -19,6 +21,8 @@ from fctui.core.user_config import user_config
 
 WARM_UP_SECONDS = 30
 """For this long after its start, a run may not yet have taken the memory that it was promised."""
+GPU_READING_SECONDS = 5
+"""One answer of nvidia-smi serves this long: it is slow, and the dispatcher looks four times a second."""
 
 
 @dataclass
@@ -123,20 +127,23 @@ def fitted(needs: Needs, node: Room, *, nodes_gpus: int | None = None) -> Needs:
 
 def _gpus() -> list[Gpu]:
     """Those that CUDA_VISIBLE_DEVICES leaves."""
-    command = [
-        "nvidia-smi",
-        "--query-gpu=index,uuid,memory.total,memory.free",
-        "--format=csv,noheader,nounits",
-    ]
-    try:
-        answer = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=10)
-    except (OSError, subprocess.TimeoutExpired):
+    if (program := shutil.which("nvidia-smi")) is None:
         return []
     visible, gpus = os.environ.get("CUDA_VISIBLE_DEVICES"), []
     names = [name.strip() for name in (visible or "").split(",") if name.strip()]
-    for line in answer.stdout.splitlines():
+    for line in _ask_driver(program, time.monotonic() // GPU_READING_SECONDS).splitlines():
         with suppress(ValueError):  # a card that does not tell its memory
             index, uuid, total, free = map(str.strip, line.split(","))
             if visible is None or index in names or uuid.startswith(tuple(names)):
                 gpus.append(Gpu(uuid, int(total) * MIB, int(free) * MIB))
     return gpus
+
+
+@lru_cache(maxsize=1)
+def _ask_driver(program: str, _period: float) -> str:
+    command = [program, "--query-gpu=index,uuid,memory.total,memory.free", "--format=csv,noheader,nounits"]
+    try:
+        answer = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=10)
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return answer.stdout
