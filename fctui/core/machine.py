@@ -11,18 +11,16 @@ _CGROUPS = Path("/sys/fs/cgroup")
 def usable_cpus() -> int:
     """The CPUs left by affinity and by a container's quota, which `os.cpu_count` knows nothing of."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    own_group = ""
-    with suppress(OSError):
-        own_group = Path("/proc/self/cgroup").read_text().partition("0::/")[2].partition("\n")[0]
     if (granted := os.environ.get("FCTUI_CORES", "")).isdecimal():  # by the queue, or by a cluster
         allowed = min(allowed, int(granted))
-    return max(1, math.ceil(min(allowed, cpu_quota(_CGROUPS, own_group))))
+    return max(1, math.ceil(min(allowed, cpu_quota(_CGROUPS, _own_group("cpu")))))
 
 
 def cpu_quota(root: Path, group: str) -> float:
     """The tightest quota, in CPUs, on a control group or above it. Infinite if there is none."""
-    limits = [[root / folder / "cpu.max"] for folder in (Path(group), *Path(group).parents)]
-    limits.append([root / "cpu/cpu.cfs_quota_us", root / "cpu/cpu.cfs_period_us"])  # version 1
+    limits = [[folder / "cpu.max"] for folder in _up_from(root, group)]
+    for folder in _up_from(root / "cpu", group):  # version 1
+        limits.append([folder / "cpu.cfs_quota_us", folder / "cpu.cfs_period_us"])
     quota = math.inf
     for files in limits:
         with suppress(OSError, ValueError):  # no such file, or "max"
@@ -32,6 +30,37 @@ def cpu_quota(root: Path, group: str) -> float:
     return quota
 
 
+def usable_memory() -> int:
+    """In bytes: the machine's, or the limit of a container or a scheduler's job."""
+    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return int(min(total, memory_limit(_CGROUPS, _own_group("memory"))))
+
+
+def memory_limit(root: Path, group: str) -> float:
+    """The tightest limit, in bytes, on a control group or above it. Infinite if there is none."""
+    files = [folder / "memory.max" for folder in _up_from(root, group)]
+    files += [folder / "memory.limit_in_bytes" for folder in _up_from(root / "memory", group)]  # version 1
+    limit = math.inf
+    for file in files:
+        with suppress(OSError, ValueError):  # no such file, or "max"
+            limit = min(limit, int(file.read_text()))
+    return limit
+
+
 def has_nvidia_gpu() -> bool:
     """A guess that needs no torch."""
     return Path("/dev/nvidiactl").exists() or Path("/dev/dxg").exists()
+
+
+def _own_group(controller: str) -> str:
+    """Version 1 has a line for each controller; version 2 has one line, which names none."""
+    groups: dict[str, str] = {}
+    with suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controllers, group = line.split(":", 2)
+            groups |= dict.fromkeys(controllers.split(","), group.lstrip("/"))
+    return groups.get(controller, groups.get("", ""))
+
+
+def _up_from(root: Path, group: str) -> list[Path]:
+    return [root / folder for folder in (Path(group), *Path(group).parents)]

@@ -1,0 +1,57 @@
+"""Cores and memory, and the limits that are set on them."""
+
+import os
+import resource
+from collections.abc import Iterator
+
+from fctui.cli.doctor.check import Check
+from fctui.core.machine import usable_cpus, usable_memory
+from fctui.core.needs import GIB
+from fctui.core.text import short_bytes, short_duration
+
+ENOUGH_MEMORY = 2 * GIB
+"""For a small run and the cockpit."""
+
+
+def checks() -> Iterator[Check]:
+    import psutil
+
+    yield cores(usable_cpus(), os.cpu_count() or 1)
+    whole = psutil.virtual_memory()
+    yield memory(usable_memory(), whole.total, whole.available)
+    yield from limits()
+
+
+def cores(usable: int, present: int) -> Check:
+    held = f" of {present}, by affinity, a control group or FCTUI_CORES" if usable < present else ""
+    if usable > 1:
+        return Check("cores", "ok", f"{usable}{held}")
+    fix = "give the job or the container another core" if held else ""
+    return Check("cores", "note", f"1{held}; the cockpit shares it with training", fix)
+
+
+def memory(usable: int, total: int, available: int) -> Check:
+    held = f" of {short_bytes(total)}, by a control group" if usable < total else ""
+    found = f"{short_bytes(usable)}{held}; {short_bytes(available)} is free on the machine"
+    if usable < ENOUGH_MEMORY:
+        fix = f"give the job, the container or the machine {short_bytes(ENOUGH_MEMORY)} or more"
+        return Check("memory", "warning", f"{found}; a run may be killed", fix)
+    if available < ENOUGH_MEMORY:
+        return Check(
+            "memory", "warning", f"{found}; a run may be killed", "close other programs, or use --queue"
+        )
+    return Check("memory", "ok", found)
+
+
+def limits() -> Iterator[Check]:
+    """Login nodes set these, and a detached run inherits them."""
+    fix = "ulimit -{} unlimited, or train on a compute node"
+    if (seconds := resource.getrlimit(resource.RLIMIT_CPU)[0]) != resource.RLIM_INFINITY:
+        found = f"a run is killed after {short_duration(seconds)} of CPU time"
+        yield Check("limits", "warning", found, fix.format("t"))
+    if (size := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+        found = f"a process gets {short_bytes(size)} of address space, and torch maps far more than it uses"
+        yield Check("limits", "warning", found, fix.format("v"))
+    if (size := resource.getrlimit(resource.RLIMIT_FSIZE)[0]) != resource.RLIM_INFINITY:
+        found = f"a run fails when a log or a checkpoint reaches {short_bytes(size)}"
+        yield Check("limits", "warning", found, fix.format("f"))
