@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from fctui import __version__
 from fctui.cli.parsing import Parser, add_runs_dir
@@ -29,11 +30,17 @@ COMMANDS = {
     "keys": "list the cockpit's keys, and the ids by which to change them",
     "xiangqi": "MuZero self-play for xiangqi: train, eval, play, uci, perft",
     "morph": "MuJoCo creatures that compete: train, display, match, body",
+    "doctor": "say what this machine has and lacks, each with its fix",
+    "completion": "print the code for Tab completion in bash, zsh or fish",
 }
 ALIASES = {"replay": "infer", "hotspot_monitor": "hotspot-monitor"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if "_ARGCOMPLETE" in os.environ:  # a shell asks what Tab should offer
+        from fctui.cli.completion import answer_the_shell
+
+        answer_the_shell()
     try:
         _dispatch(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
@@ -47,6 +54,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+def add_top_flags(parser: Parser) -> None:
+    parser.add_argument("--version", action="version", version=f"fctui {__version__}")
+    add_runs_dir(parser)
+
+
+def command_module(word: str) -> ModuleType:
+    if (name := ALIASES.get(word, word)) not in COMMANDS:
+        raise InputError(f"there is no command {word!r}; {hint(word, COMMANDS)}")
+    return import_module(f"fctui.cli.{name.replace('-', '_')}")
+
+
 def _dispatch(argv: list[str]) -> None:
     listing = "\n".join(f"  {name:17}{about}" for name, about in COMMANDS.items())
     top = Parser(
@@ -54,8 +72,7 @@ def _dispatch(argv: list[str]) -> None:
         usage="fctui [--runs-dir DIR] [COMMAND ...]",
         description=f"With no command, opens the cockpit. Each command has its own --help.\n\n{listing}",
     )
-    top.add_argument("--version", action="version", version=f"fctui {__version__}")
-    add_runs_dir(top)
+    add_top_flags(top)
     top.add_argument("words", nargs="...", help="a command and its arguments")
     outer = top.parse_args(argv)
     if not outer.words:
@@ -63,9 +80,7 @@ def _dispatch(argv: list[str]) -> None:
         return
 
     word, *rest = outer.words
-    if (name := ALIASES.get(word, word)) not in COMMANDS:
-        raise InputError(f"there is no command {word!r}; {hint(word, COMMANDS)}")
-    command = import_module(f"fctui.cli.{name.replace('-', '_')}")
+    command = command_module(word)
     parser = Parser(prog=f"fctui {word}", description=command.__doc__)
     add_runs_dir(parser)
     command.add_arguments(parser)

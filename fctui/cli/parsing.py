@@ -71,9 +71,10 @@ def add_settings(
             }
         shown = show_defaults and field.default is not None and field.kind != "switch"
         about = field.help + (f" Default: {field.text(field.default)}." if shown else "")
-        groups[field.group].add_argument(
+        action = groups[field.group].add_argument(
             field.flag, default=argparse.SUPPRESS, help=about.replace("%", "%%"), **shape
         )
+        action.suggestions = (*field.choices, *field.suggestions)  # for Tab completion
 
 
 def given_settings(args: argparse.Namespace, fields: Iterable[Field]) -> Values:

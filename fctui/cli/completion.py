@@ -1,0 +1,125 @@
+"""Print the code that gives a shell Tab completion of commands, flags, choices and run names.
+
+bash, in ~/.bashrc:                  eval "$(fctui completion bash)"
+zsh, in ~/.zshrc, after compinit:    eval "$(fctui completion zsh)"
+fish, once:                          fctui completion fish > ~/.config/fish/completions/fctui.fish
+"""
+
+import argparse
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import argcomplete
+
+from fctui.cli import ALIASES, COMMANDS, add_top_flags, command_module
+from fctui.cli.parsing import Parser, add_runs_dir
+from fctui.core.errors import FctuiError
+from fctui.core.files import typed_path
+from fctui.core.run import list_runs, runs_directory
+from fctui.core.trainer import trainers
+
+SHELLS = ("bash", "zsh", "fish")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("shell", type=str.lower, choices=SHELLS)
+
+
+def run(args: argparse.Namespace) -> None:
+    print(argcomplete.shellcode(["fctui"], use_defaults=False, shell=args.shell))
+
+
+def answer_the_shell() -> None:
+    """That code runs `fctui` at each Tab, with the line in its environment. This does not return."""
+    typed = os.environ.get("COMP_LINE", "").split()
+    top = Parser(prog="fctui")
+    add_top_flags(top)
+    commands = top.add_subparsers()
+    for name in (*COMMANDS, *(alias for alias in ALIASES if alias in typed)):
+        parser = commands.add_parser(name, help=COMMANDS[ALIASES.get(name, name)])
+        if name in typed:  # importing every command would make each Tab slow
+            add_runs_dir(parser)
+            command_module(name).add_arguments(parser)
+    _add_completers(top)
+    argcomplete.autocomplete(top, always_complete_options=False)
+
+
+def _add_completers(parser: argparse.ArgumentParser) -> None:
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            for subparser in action.choices.values():
+                _add_completers(subparser)
+        elif action.choices is None:
+            action.completer = _complete  # type: ignore[attr-defined]
+
+
+def _complete(prefix: str, action: argparse.Action, **_: Any) -> list[str]:
+    """By the words that `--help` shows for the value: `RUN`, `FILE|VERB`, `auto|native`."""
+    words = list(getattr(action, "suggestions", ()))
+    kinds = action.metavar.split("|") if isinstance(action.metavar, str) else []
+    for kind in kinds if len(kinds) > 1 else [action.dest, *kinds]:
+        if kind in _OFFERS:
+            with suppress(FctuiError, OSError):
+                words += _OFFERS[kind](prefix)
+        elif len(kinds) > 1 and not re.fullmatch("[A-Z]+", kind):
+            words.append(kind)
+    return [word for word in words if word.isprintable()]  # a stranger's name must not drive the terminal
+
+
+def _paths(prefix: str) -> Iterator[str]:
+    folder, start = prefix[: prefix.rfind("/") + 1], prefix.rpartition("/")[2]
+    for entry in os.scandir(typed_path(folder)):
+        if start or not entry.name.startswith("."):
+            yield folder + entry.name + "/" * entry.is_dir()
+
+
+def _folders(prefix: str) -> Iterator[str]:
+    return (path for path in _paths(prefix) if path.endswith("/"))
+
+
+def _runs_dir() -> Path:
+    """From the line, as argparse keeps a verb's own arguments to itself until they are complete."""
+    *_, words, _ = argcomplete.split_line(os.environ["COMP_LINE"], int(os.environ["COMP_POINT"]))
+    given = re.findall(r"\0--runs-dir[\0=]([^\0]+)", "\0".join(words))
+    return runs_directory(given[-1] if given else None)
+
+
+def _runs(prefix: str) -> Iterable[str]:
+    """Paths only where no name fits, or they would bury the names."""
+    names = [run.name for run in list_runs(_runs_dir()) if run.name.startswith(prefix)]
+    return names or _paths(prefix)
+
+
+def _sweeps(_: str) -> list[str]:
+    from fctui.core.sweeps.store import list_sweeps
+
+    return [sweep.name for sweep in list_sweeps(_runs_dir())]
+
+
+def _sweep_verbs(_: str) -> Iterable[str]:
+    from fctui.core.sweeps.control import VERBS
+
+    return VERBS
+
+
+def _clusters(_: str) -> Iterable[str]:
+    from fctui.core.user_config import user_config
+
+    return user_config().clusters
+
+
+_OFFERS: dict[str, Callable[[str], Iterable[str]]] = {
+    **dict.fromkeys(("FILE", "FILE.play", "FILE.png", "PNG", "PROFILE", "ROM", "TOML", "ZIP"), _paths),
+    **dict.fromkeys(("LOG", "PLAYER", "RUN"), _runs),
+    **dict.fromkeys(("DIR", "FOLDER"), _folders),
+    "ADDRESS": _clusters,
+    "WHICH": lambda _: ("best", "latest"),
+    "WHOM": lambda prefix: ("random", "untrained", "engine", *_runs(prefix)),
+    "VERB": _sweep_verbs,
+    "which": _sweeps,
+    "trainer": lambda _: trainers(),
+}
