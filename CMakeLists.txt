@@ -15,8 +15,17 @@ if(FCTUI_FUZZ)
 else()
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
   execute_process(
-    COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
-    OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+    COMMAND "${Python_EXECUTABLE}" -c "import nanobind; print(nanobind.__path__[0])"
+    OUTPUT_VARIABLE nanobind_package OUTPUT_STRIP_TRAILING_WHITESPACE)
+  if(NOT nanobind_package)
+    message(FATAL_ERROR "The build needs nanobind: build with pip, or `pip install nanobind` first.")
+  endif()
+  # An isolated build has nanobind in a new folder each time, and would compile it again. A copy stays put.
+  file(GLOB_RECURSE nanobind_files RELATIVE "${nanobind_package}" "${nanobind_package}/*")
+  foreach(file IN LISTS nanobind_files)
+    configure_file("${nanobind_package}/${file}" "nanobind/${file}" COPYONLY)
+  endforeach()
+  set(nanobind_DIR "${CMAKE_CURRENT_BINARY_DIR}/nanobind/cmake")
   find_package(nanobind CONFIG REQUIRED)
 endif()
 

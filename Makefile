@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet --constraint constraints.txt
 NATIVE_SOURCES := CMakeLists.txt $(shell find native/nes native/xiangqi -type f)
 
-.PHONY: run test lint setup tools
+.PHONY: run test test-wheel lint setup tools
 
 run: setup
 	@if [ -t 0 ] && [ -t 1 ]; then \
@@ -17,6 +17,9 @@ run: setup
 
 test: lint
 	$(BIN)/pytest --numprocesses=2
+
+test-wheel: setup
+	$(BIN)/python .ci/install_matrix.py --source wheel --installer pip --python $(BIN)/python
 
 lint: setup
 	$(BIN)/ruff check .
@@ -32,14 +35,11 @@ tools:
 		{ echo "fctui needs Python 3.11 or later; name one, as in: make PYTHON=python3.12" >&2; exit 1; }
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || \
 		{ echo "fctui needs Python's venv module (Debian, Ubuntu: apt install python3-venv)." >&2; exit 1; }
-	@$(PYTHON) -c 'import os, sys, sysconfig; sys.exit(not os.path.exists(sysconfig.get_path("include") + "/Python.h"))' || \
-		{ echo "fctui needs Python's headers (Debian, Ubuntu: apt install python3-dev)." >&2; exit 1; }
-	@command -v $(firstword $(CXX)) >/dev/null || \
-		{ echo "fctui needs a C++ compiler, and there is no $(CXX) (Debian, Ubuntu: apt install g++)." >&2; exit 1; }
 
 # Torch goes first, or another package would pull in the newest one. `===` leaves out a `+cpu` build that
 # an extra index may offer: PyPI's own build has CUDA.
 $(VENV)/.installed: pyproject.toml constraints.txt $(NATIVE_SOURCES) | tools
+	@$(PYTHON) native/toolchain.py
 	@echo "Setting up $(VENV); the first time takes a few minutes."
 	@test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	@if nvidia-smi -L >/dev/null 2>&1; then $(PIP) 'torch===2.13.0'; else $(PIP) 'torch==2.13.0'; fi
