@@ -17,7 +17,7 @@ import numpy as np
 
 from fctui.core.run import Run
 from fctui.core.session import OUT_OF_TIME
-from fctui.morph.checkpoint_files import periodic_checkpoints
+from fctui.morph.checkpoint_files import CHECKPOINTS
 from fctui.morph.checkpoints import open_checkpoint
 from fctui.morph.sources import checkpoint_at
 from fctui.morph.world.bodies import traits_of
@@ -71,7 +71,7 @@ class Bench:
 
     def design_shift(self, name):
         """Each number's mean, against its spread in the designs that the untrained policy samples."""
-        first = open_checkpoint(periodic_checkpoints(self.runs_dir / name)[-1].path).agents[0]
+        first = open_checkpoint(CHECKPOINTS.periodic(self.runs_dir / name)[-1].path).agents[0]
         last = checkpoint_at(self.runs_dir / name, "latest").agents[0]
         before, after = (
             agent.design(2000, np.random.default_rng(0), sampled=True)[0] for agent in (first, last)

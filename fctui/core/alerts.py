@@ -27,6 +27,8 @@ def stalled_for(run: Run, status: Status) -> float | None:
         with suppress(OSError):
             written.append(log.stat().st_mtime)
     silence = time.time() - max(written, default=time.time())
+    if status.last_record_tick is not None:  # the two clocks differ after a jump, or on another host
+        silence = min(silence, abs(time.monotonic() - status.last_record_tick))
     return silence if silence >= STALL_SECONDS else None
 
 

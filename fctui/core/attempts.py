@@ -2,7 +2,9 @@
 
 import fcntl
 import os
+import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +12,11 @@ import msgspec
 
 from fctui.core.errors import InputError
 from fctui.core.files import read_json
+from fctui.core.text import printable
 
 FOLDER = "attempts"
 _CLAIM_SECONDS = 5
+_LONGEST_FAILURE = 400
 
 
 class Owner(msgspec.Struct):
@@ -23,6 +27,10 @@ class Owner(msgspec.Struct):
     pid: int = 0
     process_start: str = ""
     checkpoint: str | None = None
+    oom_kills: int | None = None
+    """The kernel's count of processes that it has killed for lack of memory, at the start."""
+    failure: str | None = None
+    """A cause that could not be written to `status.json`."""
 
 
 @dataclass(frozen=True)
@@ -35,15 +43,33 @@ class Attempt:
 
     def sign(self, pid: int, checkpoint: str | None = None) -> None:
         """Record which process does the work, and where it starts from."""
-        boot_id = _kernel_value("/proc/sys/kernel/random/boot_id")
         after_name = _kernel_value(f"/proc/{pid}/stat").rpartition(")")[2].split()
-        owner = Owner(os.uname().nodename, boot_id, pid, "".join(after_name[19:20]), checkpoint)
-        # In place, as the lock belongs to this inode; padded, so that no stale bytes stay behind.
-        os.pwrite(self.descriptor, msgspec.json.encode(owner).ljust(511) + b"\n", 0)
+        started = "".join(after_name[19:20])
+        self._write(Owner(os.uname().nodename, _boot_id(), pid, started, checkpoint, _oom_kills()))
+
+    def leave_word(self, failure: str) -> None:
+        """Works where no file can be made: this one is open already, and has its block on the disk."""
+        with suppress(OSError, msgspec.DecodeError):
+            signed = msgspec.json.decode(os.pread(self.descriptor, 4096, 0), type=Owner)
+            self._write(msgspec.structs.replace(signed, failure=printable(failure)[:_LONGEST_FAILURE]))
 
     @property
     def superseded(self) -> bool:
-        return _path(self.run_folder, self.number + 1).exists()
+        return os.path.lexists(_path(self.run_folder, self.number + 1))
+
+    def eviction(self) -> str | None:
+        """Why this attempt must write nothing more, if so."""
+        if self.superseded:
+            return f"another process has taken over {self.run_folder.name}"
+        # By inode, as a new run may have taken the name.
+        with suppress(OSError):
+            if os.path.samestat(_path(self.run_folder, self.number).stat(), os.fstat(self.descriptor)):
+                return None
+        return f"its folder {self.run_folder} was deleted, moved or closed to us while it ran"
+
+    def _write(self, owner: Owner) -> None:
+        # In place, as the lock belongs to this inode; padded, so that no stale bytes stay behind.
+        os.pwrite(self.descriptor, msgspec.json.encode(owner).ljust(1023) + b"\n", 0)
 
     def release(self) -> None:
         os.close(self.descriptor)
@@ -58,6 +84,7 @@ def claim(run_folder: Path, number: int) -> Attempt:
     try:
         attempt.sign(os.getpid())
     except OSError:  # on a full disk; the lock would make the run look alive
+        path.unlink()
         attempt.release()
         raise
     return attempt
@@ -94,6 +121,26 @@ def owner(run_folder: Path, number: int) -> Owner:
         return read_json(_path(run_folder, number), Owner)
     except InputError:
         return Owner()
+
+
+def why_lost(signed: Owner) -> str:
+    """As far as this host can tell, for an attempt that ended without a word."""
+    if signed.host and signed.host != os.uname().nodename:
+        return f"nothing has been heard from its process on {signed.host} for minutes"
+    if signed.boot_id and signed.boot_id != _boot_id():
+        return "the machine was restarted while it ran"
+    if signed.oom_kills is not None and (_oom_kills() or 0) > signed.oom_kills:
+        return "its process was killed, probably by the kernel, which has run out of memory since it began"
+    return "its process was killed, or crashed without a word"
+
+
+def _boot_id() -> str:
+    return _kernel_value("/proc/sys/kernel/random/boot_id")
+
+
+def _oom_kills() -> int | None:
+    count = re.search(r"^oom_kill (\d+)", _kernel_value("/proc/vmstat"), re.MULTILINE)
+    return int(count[1]) if count else None
 
 
 def _path(run_folder: Path, number: int) -> Path:

@@ -14,6 +14,7 @@ from fctui.core.metrics import number_in, parse_record
 from fctui.core.run import Run
 from fctui.core.tail import Tail
 from fctui.core.text import printable
+from fctui.core.undoing import undone_test
 
 Table = Literal["episodes", "metrics", "hotspots"]
 Row = dict[str, Any]
@@ -22,7 +23,7 @@ MAX_COLUMNS = 2000
 
 
 def write_table(file: TextIO, runs: list[Run], table: Table) -> int:
-    """Every line of a log, also those that a resume went back on. Returns the count of broken ones."""
+    """Every line of a log, also those that a resume has undone. Returns the count of broken ones."""
     if table == "hotspots":
         rows = [row for run in runs for row in _hotspot_rows(Dossier(run))]
         _write(file, lambda: rows, "hotspots")
@@ -32,8 +33,10 @@ def write_table(file: TextIO, runs: list[Run], table: Table) -> int:
     def records() -> Iterator[Row]:
         for run in runs:
             tail = Tail(run.episode_log if table == "episodes" else run.metric_log, _flat_record)
-            for chunk in tail.read():
-                yield from ({"run": run.name} | record for record in chunk)
+            is_undone = undone_test(run.event_log)
+            for record in (record for chunk in tail.read() for record in chunk):
+                mark = {"undone": is_undone(record.get("id"))} if table == "episodes" else {}
+                yield {"run": run.name} | record | mark
             broken[tail.path] = tail.broken
 
     _write(file, records, table)

@@ -41,6 +41,8 @@ class Episode(msgspec.Struct, gc=False):
     end_pos: Position = math.nan
     max_pos: Position = math.nan
     """Parsing fills in a position that is missing."""
+    resumed_from: int | None = None
+    """On the first episode after a resume: the checkpoint's step. Earlier lines beyond it are undone."""
     placed: bool = True
     """False if the line has no position at all, so that it belongs to no hotspot."""
 

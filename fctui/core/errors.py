@@ -19,6 +19,18 @@ class InputError(FctuiError, ValueError):
         self.setting = setting
 
 
+class NewerFormatError(InputError):
+    """The file is not damaged, so it is neither skipped nor replaced."""
+
+    def __init__(self, path: object, version: object = None) -> None:
+        which = "" if version is None else f" (format {version})"
+        super().__init__(f"{path} was written by a newer fctui{which}; upgrade to open it")
+
+
+class DivergedError(FctuiError):
+    """A loss or a weight is not finite. A trainer raises this, and saves no such weights."""
+
+
 def cause_of(error: BaseException) -> str:
     """One line that says what went wrong."""
     if isinstance(error, OSError) and error.strerror:

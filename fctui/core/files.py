@@ -33,6 +33,7 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[Path]:
     """Yield a temporary path that becomes `path` in one step, so no reader meets half a file."""
     temporary = path.with_name(f".{os.getpid()}.{path.name}")
     try:
+        temporary.unlink(missing_ok=True)  # it could be a link, in a folder from someone else
         yield temporary
         if durable:
             with temporary.open("rb") as written:
@@ -40,6 +41,20 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def leftovers(folder: Path) -> list[Path]:
+    """What `replacing` has left in a folder, from processes that were killed."""
+    named = ((path, re.match(r"\.([0-9]{1,9})\.", path.name)) for path in folder.glob(".*"))
+    return [path for path, pid in named if pid and not path.is_dir() and not _is_running(int(pid[1]))]
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True
 
 
 def typed_path(text: str | Path) -> Path:
@@ -54,9 +69,13 @@ def check_writable(flag: str, file: Path, setting: str | None = None) -> None:
         raise InputError(f"{flag}: cannot write {file}", setting)
 
 
-def write_json(path: Path, value: object) -> None:
-    with replacing(path) as temporary:
-        temporary.write_bytes(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+def json_bytes(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
+
+
+def write_json(path: Path, value: object, *, durable: bool = False) -> None:
+    with replacing(path, durable=durable) as temporary:
+        temporary.write_bytes(json_bytes(value))
 
 
 def encoding_of(start: bytes) -> str:

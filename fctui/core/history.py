@@ -1,4 +1,4 @@
-"""A run's episodes in memory, as the live view needs them."""
+"""A run's episodes, as the live view needs them."""
 
 import heapq
 import time
@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Literal, Self
 
 from fctui.core import history_cache
-from fctui.core.columns import Columns, Kinds, Spans, total
+from fctui.core.columns import Columns, Kinds, Spans
 from fctui.core.episodes import Episode, episode_tail
 from fctui.core.hotspots import Hotspot, HotspotTally
+from fctui.core.paged import PageFile
 from fctui.core.run import Run
 from fctui.core.tail import CHUNK_BYTES, Bookmark
 
@@ -21,6 +22,7 @@ Column = Literal["max_pos", "reward", "success"]
 
 CACHED_FROM = 20_000
 """The cache is written when this many records, and a tenth of the log, are not in it."""
+_MOST_LANDMARKS_PER_DOUBLING = 2000
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class History:
         """The furthest position ever reached in each level, in order of first appearance."""
         self._attempt = self._cached_records = 0
         self._kinds = Kinds()
-        self._starts, self._restarts = Columns(), Columns()
+        self._starts, self._restarts = Columns(file := PageFile()), Columns(file)
         self._landmarks = [Bookmark()]
         self._totals: dict[int, tuple[int, int, Spans]] = {}
 
@@ -89,7 +91,8 @@ class History:
             self.version += 1
             self._take(episodes, self._tail.records - len(episodes))
             mark = self._tail.bookmark()
-            if mark and mark.offset - self._landmarks[-1].offset >= 2 * CHUNK_BYTES:
+            last = self._landmarks[-1].offset
+            if mark and mark.offset - last >= max(2 * CHUNK_BYTES, last // _MOST_LANDMARKS_PER_DOUBLING):
                 self._landmarks.append(Bookmark(mark.offset, mark.records))
             if time.monotonic() > deadline:
                 return False
@@ -102,8 +105,9 @@ class History:
                 if episode.attempt > self._attempt:
                     self._append(episodes[begin:n], first_record + begin)
                     if self._attempt:  # the toolkit's episodes have none, and are never taken back
-                        self._starts.forget_from(episode.timesteps)
-                        self._restarts.forget_from(episode.timesteps)
+                        kept = episode.timesteps - 1 if episode.resumed_from is None else episode.resumed_from
+                        self._starts.forget_from(kept + 1)
+                        self._restarts.forget_from(kept + 1)
                         self._totals.clear()
                     self._attempt, begin = episode.attempt, n
         self._append(episodes[begin:], first_record + begin)
@@ -159,7 +163,7 @@ class History:
             hotspots=tally.hotspots(),
             endings=dict(endings.most_common()),
             stagnation=dict(stalls.most_common()),
-            mean_max_pos=total(starts.max_pos, first, len(starts)) / max(1, len(starts) - first),
+            mean_max_pos=starts.max_pos.total(first, len(starts)) / max(1, len(starts) - first),
             restarts=len(restarts) - first_restart,
             reached=tally.reached,
         )
@@ -199,7 +203,7 @@ class History:
             *(bisect_right(timesteps, end) for end in _stretch_ends(timesteps[0], timesteps[-1], points)),
         ]
         return [
-            (timesteps[end - 1], total(values, begin, end) / (end - begin))
+            (timesteps[end - 1], values.total(begin, end) / (end - begin))
             for begin, end in pairwise(edges)
             if end > begin
         ]
@@ -236,7 +240,7 @@ class History:
 
     def latest(self, count: int) -> list[Episode]:
         """The last episodes from a level's start, oldest first."""
-        return self._records(list(self._starts.record[max(0, len(self) - count) :]))
+        return self._records(sorted(islice(reversed(self._starts.record), count)))
 
     def _records(self, numbers: list[int]) -> list[Episode]:
         """Read them from the log again, each from the landmark before it."""

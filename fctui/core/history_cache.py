@@ -2,15 +2,14 @@
 
 import sys
 import zlib
-from array import array
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from fctui.core.columns import Kind
 from fctui.core.files import replacing
+from fctui.core.paged import PAGE_ROWS, Paged
 from fctui.core.tail import Bookmark
 
 _MAGIC = f"fctui history 1 {sys.byteorder}\n".encode()
@@ -28,7 +27,7 @@ class Header(msgspec.Struct):
     lengths: list[int]
 
 
-def save(path: Path, header: Header, columns: list["array[Any]"]) -> None:
+def save(path: Path, header: Header, columns: list[Paged]) -> None:
     """Does nothing where it cannot write, nor through a link in a folder from someone else."""
     with suppress(OSError, OverflowError):
         if path.parent.is_symlink():
@@ -37,27 +36,25 @@ def save(path: Path, header: Header, columns: list["array[Any]"]) -> None:
         encoded = msgspec.msgpack.encode(header)
         with replacing(path) as temporary, temporary.open("xb") as file:
             file.write(_MAGIC + len(encoded).to_bytes(4, "little") + encoded)
-            for column in columns:
-                file.write(column)
-            file.write(_checksum(encoded, columns))
+            checksum = zlib.crc32(encoded)
+            for part in (part for column in columns for part in column.parts(0, len(column))):
+                file.write(part)
+                checksum = zlib.crc32(part, checksum)
+            file.write(checksum.to_bytes(4, "little"))
 
 
-def load(path: Path, columns: list["array[Any]"]) -> Header | None:
+def load(path: Path, columns: list[Paged]) -> Header | None:
     """Fills the empty `columns`, which are of no use if it returns None."""
-    with suppress(OSError, ValueError, EOFError), path.open("rb") as file:
+    with suppress(OSError, ValueError), path.open("rb") as file:
         size = path.stat().st_size
         if file.read(len(_MAGIC)) == _MAGIC:
             encoded = file.read(min(size, int.from_bytes(file.read(4), "little")))
             header = msgspec.msgpack.decode(encoded, type=Header)
+            checksum = zlib.crc32(encoded)
             for column, length in zip(columns, header.lengths, strict=True):
-                column.fromfile(file, min(size, length))
-            if file.read(5) == _checksum(encoded, columns):
+                for first in range(0, min(size, length), PAGE_ROWS):
+                    column.add_bytes(part := file.read(min(PAGE_ROWS, length - first) * column.itemsize))
+                    checksum = zlib.crc32(part, checksum)
+            if file.read(5) == checksum.to_bytes(4, "little"):
                 return header
     return None
-
-
-def _checksum(header: bytes, columns: list["array[Any]"]) -> bytes:
-    checksum = zlib.crc32(header)
-    for column in columns:
-        checksum = zlib.crc32(column, checksum)
-    return checksum.to_bytes(4, "little")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fctui.core import requests, starting
 from fctui.core.errors import InputError
-from fctui.core.planning import Plan, plan_resume
+from fctui.core.planning import Plan, check_larger_total, plan_resume
 from fctui.core.queue import line
 from fctui.core.run import Run, Status
 
@@ -45,8 +45,7 @@ def resume(run: Run, total_timesteps: int | None = None, runs_dir: Path | None =
     """
     status = run.status()
     values = {} if total_timesteps is None else {"total_timesteps": total_timesteps}
-    if total_timesteps is not None and total_timesteps <= status.timesteps:
-        raise InputError(f"{run.name} has done {status.timesteps:,} steps already; give a larger total")
+    check_larger_total(run, status, total_timesteps)
     if status.state == "queued":
         if values:
             raise InputError(f"{run.name} is queued; extend it once it runs, or stop it first")

@@ -54,4 +54,6 @@ def _text_of(kind: str, event: dict[str, Any]) -> str:
             return f"rolled back to step {number_in(event.get('to')) or 0:,.0f}"
         case "practising":
             return f"practising {event.get('level')} from {event.get('start')} to {event.get('stop')}"
+    if isinstance(undone := event.get("undone"), dict):
+        return f"resumed, undoing episodes {undone.get('first')} to {undone.get('last')}"
     return "resumed"

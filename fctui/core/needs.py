@@ -1,10 +1,15 @@
 """What a run is expected to take of a machine."""
 
+from typing import Any
+
 import msgspec
 
+from fctui.core.settings import setting
 from fctui.core.text import short_bytes
 
 MIB, GIB = 1 << 20, 1 << 30
+CHECKPOINT_BUDGET_MIB = 1024
+RECORDING_BUDGET = 128 * MIB
 
 
 class Needs(msgspec.Struct, kw_only=True, frozen=True):
@@ -36,3 +41,9 @@ def usual_needs(settings: dict[str, object], cores: int = 1, **rest: int) -> Nee
     if device.startswith("cuda"):
         return msgspec.structs.replace(needs, gpus=max(1, needs.gpus), exact_gpus=True)
     return msgspec.structs.replace(needs, gpus=0) if device == "cpu" else needs
+
+
+def budget_setting(group: str) -> Any:
+    """A trainer's `checkpoint_budget`."""
+    about = "MiB of checkpoints to keep. The best, the first and the newest two always stay."
+    return setting(CHECKPOINT_BUDGET_MIB, about, group, change="live", at_least=1)

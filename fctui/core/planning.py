@@ -3,15 +3,17 @@
 import os
 import re
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
 import msgspec
 
+from fctui.core import attempts
 from fctui.core.errors import InputError
-from fctui.core.files import typed_path
-from fctui.core.run import Config, Run, list_runs, runs_directory
+from fctui.core.files import leftovers, typed_path
+from fctui.core.run import Config, Run, Status, list_runs, runs_directory
 from fctui.core.settings import Values, parse_values
 from fctui.core.text import printable
 from fctui.core.trainer import Prepared, Trainer, trainer_named
@@ -80,7 +82,7 @@ def plan_start(
         )
     run = Run(folder or _unused_folder(runs_dir, prepared.subject))
     _check_writable(run.path)
-    if run.path.is_dir() and any(run.path.iterdir()):
+    if run.path.is_dir() and not _is_unused(run):
         raise InputError(
             f"{run.path} holds other files and is not a run; choose an empty or new folder", "name"
         )
@@ -96,7 +98,7 @@ def plan_resume(
         raise InputError(f"{run.name} is a {config.trainer} run, not a {trainer.name} run", "name")
     trainer = trainer_named(config.trainer)
     if config.from_toolkit:
-        forks = ((runs_dir or runs_directory()) / f"{run.name}-fork{f'-{n}' * (n > 1)}" for n in count(1))
+        forks = ((runs_dir or runs_directory()) / name for name in fork_names(run))
         fork = next(
             path for path in forks if not Run(path).exists or Run(path).config().parent == str(run.path)
         )
@@ -148,6 +150,26 @@ def _interrupted_run(trainer: Trainer, prepared: Prepared, runs_dir: Path) -> Ru
         if (config.trainer, config.command) == (trainer.name, command) and same_files:
             return run if run.status().state in ("stopped", "lost", "failed") else None
     return None
+
+
+def _is_unused(run: Run) -> bool:
+    """Empty, but for what a start that was killed before it wrote the config has left."""
+    claims = run.path / attempts.FOLDER
+    ours = {claims, run.status_file, *leftovers(run.path)} if attempts.latest(run.path) else set()
+    only_ours = all(path in ours or (path == claims and path.is_dir()) for path in run.path.iterdir())
+    return only_ours and not claims.is_symlink()
+
+
+def fork_names(parent: Run) -> Iterator[str]:
+    stem = parent.name.encode()[: MAX_NAME_BYTES - 12].decode(errors="ignore").lstrip(".-")
+    return (f"{stem}-fork{f'-{n}' * (n > 1)}" for n in count(1))
+
+
+def check_larger_total(run: Run, status: Status, total: float | None) -> None:
+    if total is not None and total <= status.timesteps:
+        raise InputError(
+            f"{run.name} has done {status.timesteps:,} steps already; give a larger total", "total_timesteps"
+        )
 
 
 def _unused_folder(runs_dir: Path, subject: str) -> Path:

@@ -11,7 +11,7 @@ import msgspec
 
 from fctui.core import attempts
 from fctui.core.episodes import parse_episode
-from fctui.core.errors import InputError, hint
+from fctui.core.errors import InputError, NewerFormatError, hint
 from fctui.core.files import last_lines, read_json, typed_path
 from fctui.core.queue.tickets import REMOTE_SILENCE_SECONDS, Queue, ticket_for
 
@@ -69,6 +69,8 @@ class Status(msgspec.Struct, kw_only=True):
     attempt: int = 0
     pid: int | None = None
     heartbeat: float = 0.0
+    last_record_tick: float | None = None
+    """Its host's monotonic clock at the latest episode, scalar or event."""
     timesteps: int = 0
     saved_timesteps: int = 0
     """Of the newest checkpoint, where a resume begins."""
@@ -180,9 +182,7 @@ class Run:
             subject = f"{game} (toolkit)"
             return Config(format=0, id="", trainer="nes", subject=subject, settings=stored)
         if isinstance(version := stored.get("format"), int) and version > FORMAT:
-            raise InputError(
-                f"{self.path} was written by a newer fctui (format {version}); upgrade to open it"
-            )
+            raise NewerFormatError(self.path, version)
         try:
             return msgspec.convert(stored, Config, strict=False)
         except msgspec.ValidationError as error:
@@ -200,7 +200,7 @@ class Run:
             status.state = "running"
         if status.state == "queued" or (status.live and not alive):
             before = status.state, status.ticket
-            self._without_a_writer(status)
+            self._without_a_writer(status, attempt)
             if attempts.latest(self.path) != attempt:  # it has been started since we asked
                 return self.status()
             # Whoever takes a ticket away has changed the status first.
@@ -222,16 +222,17 @@ class Run:
         except InputError as error:
             return Status(state=if_damaged, cause=str(error))
 
-    def _without_a_writer(self, status: Status) -> None:
-        ticket = ticket_for(self.path, status.ticket)
-        if ticket and Queue(Path(str(status.ticket)).parent).is_served:
+    def _without_a_writer(self, status: Status, attempt: int) -> None:
+        ticket, signed = ticket_for(self.path, status.ticket), attempts.owner(self.path, attempt)
+        if signed.failure and status.state != "queued":
+            status.state, status.activity, status.cause = "failed", "", signed.failure
+        elif ticket and Queue(Path(str(status.ticket)).parent).is_served:
             waiting = ticket.waiting if status.state == "queued" else "was cut off, and will start again"
             status.state, status.activity = "queued", HELD if ticket.held else waiting or "waits its turn"
         elif status.state == "queued":
             status.state, status.cause = "lost", "its queue has stopped; `fctui queue resume` starts it again"
         else:
-            status.state, status.activity = "lost", ""
-            status.cause = "its process ended without a word: killed, out of memory, or the machine restarted"
+            status.state, status.activity, status.cause = "lost", "", attempts.why_lost(signed)
 
     def _guess_status(self) -> Status:
         """For a folder with no status file, as the toolkit's."""

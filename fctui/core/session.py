@@ -3,9 +3,9 @@
 import os
 import threading
 import time
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -13,20 +13,22 @@ import msgspec
 
 from fctui.core import requests
 from fctui.core.attempts import Attempt
-from fctui.core.episodes import parse_episode
-from fctui.core.errors import FctuiError, InputError
-from fctui.core.files import last_lines, write_json
+from fctui.core.errors import FctuiError, InputError, cause_of
+from fctui.core.failures import known_cause
+from fctui.core.files import leftovers, write_json
 from fctui.core.journal import Journal, log_event
+from fctui.core.pace import Pace
 from fctui.core.requests import Practise
 from fctui.core.run import Run, State
 from fctui.core.settings import Values, parse_values
 from fctui.core.tensorboard_log import TensorBoardLog
 from fctui.core.trainer import trainer_named
+from fctui.core.undoing import last_episode_id, logged_after
 
 FLUSH_SECONDS = 0.1
 HEARTBEAT_SECONDS = 0.5
-RATE_SECONDS = 20
-TREND_POINTS = 64
+SAVE_SECONDS = 105
+"""With the longest step and the save itself, that is a checkpoint every two minutes."""
 OUT_OF_TIME, OUT_OF_STEPS = "reached its time limit", "reached its total of steps"
 
 
@@ -38,8 +40,8 @@ class Watcher(Protocol):
     def show(self, session: "Session") -> None: ...
 
 
-class SupersededError(FctuiError):
-    """A later attempt has claimed the run, so this one must write nothing more."""
+class EvictedError(FctuiError):
+    """A later attempt has claimed the run, or its folder is gone, so this one must write nothing more."""
 
 
 def _cannot_practise(_: Practise) -> None:
@@ -63,7 +65,9 @@ class Session:
         """Set once the trainer should save and return: the final state, and why."""
         self.seconds_in: defaultdict[str, float] = defaultdict(float)
         """The trainer adds the time it spends in each phase."""
-        self.on_pause: Callable[[], None] = lambda: None
+        self.save: Callable[[], object] = lambda: None
+        """The trainer sets this. `keep_going` calls it before a pause, and when a checkpoint is overdue."""
+        self.last_checkpoint: str | None = None
         self.on_change: Callable[[Values], None] = lambda _: None
         """Takes live settings' new values before they are recorded. It may add some, or raise InputError."""
         self.on_practise: Callable[[Practise], None] = _cannot_practise
@@ -71,18 +75,20 @@ class Session:
         self._watcher = watcher
         self._deadline = time.monotonic() + (time_limit or float("inf"))
         self._next_poll = 0.0
-        self._next_episode = self._last_episode_id() + 1
-        self._recent: deque[tuple[float, bool]] = deque(maxlen=100)
-        self._pace: deque[tuple[float, int, dict[str, float]]] = deque()
-        self._trend_step = self.status.timesteps / max(1, len(self.status.trend))
+        self._save_due = time.monotonic() + SAVE_SECONDS
+        self._pace = Pace(self.status)
+        self._first_episode_keys: dict[str, int] = {}
         self._tensorboard: TensorBoardLog | None = None
         self._episode_copy: Journal | None = None
         self._begun = False
+        for path in leftovers(self.run.path):
+            path.unlink(missing_ok=True)
         self._open = ExitStack()
         paths = (self.run.episode_log, self.run.metric_log, self.run.event_log, self.run.train_log)
         self._journals = [self._open.enter_context(Journal(path)) for path in paths]
         self._episodes, self._metrics, self._events, self._log = self._journals
-        self._write_error: OSError | None = None
+        self._next_episode = last_episode_id(self.run.episode_log) + 1
+        self._write_error: Exception | None = None
         self._closing = threading.Event()
         self._heart = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
         self._heart.start()
@@ -91,18 +97,33 @@ class Session:
         """Training is about to start, from `checkpoint` or from nothing."""
         self.attempt.sign(os.getpid(), checkpoint)
         self.config.versions |= versions
-        write_json(self.run.config_file, self.config)
+        write_json(self.run.config_file, self.config, durable=True)
         if self.config.settings.get("tensorboard", True):
-            self._tensorboard = TensorBoardLog(self.run.path / "tensorboard", timesteps)
+            self._tensorboard = TensorBoardLog(self.run.path / "tensorboard", self.attempt.number, timesteps)
+            self._open.callback(self._tensorboard.close)
         self.status.timesteps, self.status.device, self.status.activity = timesteps, device, "training"
+        self.status.saved_timesteps, self.last_checkpoint = timesteps, self.last_checkpoint or checkpoint
         self._begun = True
-        resumed = self.attempt.number > 1 and (self.status.elapsed > 0 or checkpoint is not None)
-        self.event("resumed" if resumed else "started", checkpoint=checkpoint)
+        undone = logged_after(self.run.episode_log, timesteps)
+        resumed = self.attempt.number > 1 and bool(self.status.elapsed or checkpoint or undone)
+        self.event("resumed" if resumed else "started", checkpoint=checkpoint, undone=undone)
         origin = f" ({checkpoint})" if checkpoint else ""
         self.say(
             f"{'Resumed' if resumed else 'New'} run {self.run.name} from step {timesteps}{origin}:"
             f" {self.config.subject}, device {device}"
         )
+        if resumed:
+            self._first_episode_keys = {"resumed_from": timesteps}
+        if undone:
+            self.say(
+                f"Episodes {undone.first} to {undone.last} came after that step."
+                " They stay in the log, marked as undone, and leave the curves"
+            )
+
+    def saved(self, checkpoint: str, timesteps: int) -> None:
+        """A `CheckpointStore` calls this."""
+        self.last_checkpoint, self.status.saved_timesteps = checkpoint, timesteps
+        self._save_due = time.monotonic() + SAVE_SECONDS
 
     def note(self, text: str) -> None:
         """A line for `train.log` alone."""
@@ -115,6 +136,7 @@ class Session:
             self._watcher.say(text)
 
     def event(self, kind: str, **details: object) -> None:
+        self.status.last_record_tick = time.monotonic()
         log_event(self._events, self.attempt.number, kind, timesteps=self.status.timesteps, **details)
 
     def log_episode(self, record: Mapping[str, Any]) -> int:
@@ -122,11 +144,13 @@ class Session:
         episode_id = self._next_episode
         self._next_episode += 1
         line = {"id": episode_id, **self._stamp(), **record}
+        if self._first_episode_keys:
+            line, self._first_episode_keys = line | self._first_episode_keys, {}
         self._episodes.add(line)
         if self._episode_copy:
             self._episode_copy.add(line)
         if record["start"] == "level":
-            self._recent.append((record["max_pos"], record["outcome"] in self.trainer.good_outcomes))
+            self._pace.add_episode(record["max_pos"], record["outcome"] in self.trainer.good_outcomes)
         return episode_id
 
     def log_scalars(self, values: Mapping[str, float]) -> None:
@@ -150,11 +174,14 @@ class Session:
             self.ending = (state, why)
 
     def keep_going(self) -> bool:
-        """Call this often. It answers requests, blocks while paused, and is false when it is time to save."""
+        """Call this often. It answers requests, blocks while paused, and is false when it is time to end."""
         now = time.monotonic()
         if now >= self._next_poll:
             self._next_poll = now + FLUSH_SECONDS
             self._poll()
+            if now >= self._save_due:
+                self._save_due = now + SAVE_SECONDS
+                self.save()
             while self.status.state == "paused" and self.ending is None:
                 time.sleep(FLUSH_SECONDS)
                 self._poll()
@@ -162,34 +189,49 @@ class Session:
 
     def check_ownership(self) -> None:
         """Call this before replacing a file."""
-        if self.attempt.superseded:
-            raise SupersededError(f"another process has taken over {self.run.name}")
+        if why := self.attempt.eviction():
+            raise EvictedError(why)
 
     def close(self, state: State, why: str) -> None:
-        """Write everything out, and the final state last."""
+        """Write everything out, and the final state last. If that cannot be done, the run has failed."""
         self._closing.set()
         self._heart.join()
-        ours = not self.attempt.superseded
+        self.event(state, why=why)
+        if self.attempt.superseded:
+            for journal in self._journals:
+                journal.discard()
+        self._pace.measure_progress()
+        self._mark_time()
+        status = self.status
+        status.seconds_unused = None if state == "finished" else status.time_unused
+        status.state, status.deadline = state, None
+        status.activity, status.cause = ("", why) if state == "failed" else (why, None)
         try:
-            self.event(state, why=why)
-            if not ours:
-                for journal in self._journals:
-                    journal.discard()
-            if self._tensorboard:
-                self._tensorboard.close()
             self._open.close()
-        finally:
-            if ours:
-                self._measure_progress()
-                status = self.status
-                status.heartbeat = time.time()
-                status.seconds_unused = None if state == "finished" else status.time_unused
-                status.state, status.deadline = state, None
-                status.activity, status.cause = ("", why) if state == "failed" else (why, None)
-                write_json(self.run.status_file, status)
+        except OSError as error:
+            self._fail(error)
+        try:
+            self.check_ownership()
+            write_json(self.run.status_file, status)
+        except (EvictedError, OSError) as error:
+            self.attempt.leave_word(self._fail(error))
+
+    def _fail(self, error: Exception) -> str:
+        """The first cause stands."""
+        status = self.status
+        status.state, status.activity = "failed", ""
+        status.cause = status.cause or known_cause(error) or cause_of(error)
+        return status.cause
 
     def _stamp(self) -> dict[str, float]:
+        self.status.last_record_tick = time.monotonic()
         return {"attempt": self.attempt.number, "time": round(time.time(), 3)}
+
+    def _mark_time(self) -> None:
+        """The deadline moves with the clock, should that jump."""
+        self.status.heartbeat = time.time()
+        if self.status.deadline is not None:
+            self.status.deadline = self.status.heartbeat + self._deadline - time.monotonic()
 
     def _poll(self) -> None:
         self.check_ownership()
@@ -212,7 +254,7 @@ class Session:
             case "stop":
                 self.end_soon("stopped", "stopped on request")
             case "pause" if self.status.state == "running":
-                self.on_pause()
+                self.save()
                 self.status.state = "paused"
                 self.say("Paused")
             case "resume" if self.status.state == "paused":
@@ -233,59 +275,27 @@ class Session:
             self.say(f"Changed {self.trainer.fields[name].flag} to {value}")
         self.config.settings |= values
         self.status.total_timesteps = self.config.settings.get("total_timesteps", 0)
-        write_json(self.run.config_file, self.config)
+        write_json(self.run.config_file, self.config, durable=True)
 
     def _beat(self) -> None:
         last_beat = time.monotonic() - HEARTBEAT_SECONDS
-        while not self.attempt.superseded:
+        while not self.attempt.eviction():
             now = time.monotonic()
             try:
                 for journal in self._journals:
                     journal.flush()
                 if now - last_beat >= HEARTBEAT_SECONDS:
-                    self._measure_pace(now, now - last_beat)
-                    self._measure_progress()
-                    last_beat, self.status.heartbeat = now, time.time()
+                    if self._begun and self.status.state == "running":
+                        self._pace.measure_rate(now, now - last_beat, self.seconds_in)
+                    else:
+                        self._pace.rest()
+                    self._pace.measure_progress()
+                    self._mark_time()
+                    last_beat = now
                     write_json(self.run.status_file, self.status)
                     if self._watcher:
                         self._watcher.show(self)
-            except OSError as error:
+            except (OSError, MemoryError) as error:
                 self._write_error = error
             if self._closing.wait(FLUSH_SECONDS):
                 return
-
-    def _measure_pace(self, now: float, interval: float) -> None:
-        status = self.status
-        if status.state != "running" or not self._begun:
-            self._pace.clear()
-            status.rate = 0.0
-            return
-        status.elapsed = round(status.elapsed + interval, 3)
-        spent: dict[str, float] = dict(self.seconds_in)
-        self._pace.append((now, status.timesteps, spent))
-        while now - self._pace[0][0] > RATE_SECONDS:
-            self._pace.popleft()
-        then, steps_then, spent_then = self._pace[0]
-        lately = {phase: seconds - spent_then.get(phase, 0.0) for phase, seconds in spent.items()}
-        if (total := sum(lately.values())) > 0:
-            status.time_shares = {phase: round(seconds / total, 3) for phase, seconds in lately.items()}
-        if now > then:
-            status.rate = round((status.timesteps - steps_then) / (now - then), 1)
-
-    def _measure_progress(self) -> None:
-        status, recent = self.status, list(self._recent)
-        if not recent:
-            return
-        status.recent_max_pos = round(sum(position for position, _ in recent) / len(recent), 1)
-        status.recent_success_rate = round(sum(success for _, success in recent) / len(recent), 3)
-        self._trend_step = self._trend_step or status.timesteps
-        if status.timesteps >= (len(status.trend) + 1) * self._trend_step:
-            status.trend.append(status.recent_max_pos)
-        if len(status.trend) >= TREND_POINTS:
-            status.trend, self._trend_step = status.trend[1::2], self._trend_step * 2
-
-    def _last_episode_id(self) -> int:
-        for line in reversed(last_lines(self.run.episode_log)):
-            with suppress(ValueError):
-                return parse_episode(line).id
-        return 0

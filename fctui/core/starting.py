@@ -2,7 +2,8 @@
 
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from fctui import __version__
 from fctui.core import attempts
 from fctui.core.errors import InputError, cause_of
+from fctui.core.failures import known_cause
 from fctui.core.files import write_json
 from fctui.core.journal import Journal, log_event
 from fctui.core.planning import Plan
@@ -31,10 +33,14 @@ def next_start(plan: Plan) -> Start:
     run.path.mkdir(parents=True, exist_ok=True)
     number = attempts.latest(run.path) + 1
     status = run.status() if plan.previous else Status(saved_timesteps=prepared.first_step)
-    if status.live or (plan.previous is None and (number > 1 or run.exists)):
+    if status.live or (plan.previous is None and (run.exists or _is_claimed(run, number - 1))):
         raise InputError(f"{run.name} was just started by another process")
     total = prepared.settings.get("total_timesteps", 0)
     return Start(number, replace(status, timesteps=status.saved_timesteps, total_timesteps=total))
+
+
+def _is_claimed(run: Run, number: int) -> bool:
+    return number > 0 and attempts.is_alive(run.path, number) is not False
 
 
 def begin(plan: Plan) -> attempts.Attempt:
@@ -43,13 +49,26 @@ def begin(plan: Plan) -> attempts.Attempt:
     try:
         number, status = next_start(plan)
         attempt = attempts.claim(run.path, number)
+        with _released_on_error(attempt):
+            status = replace(status, attempt=number, ticket=None, cluster=None)
+            _write_state(run, status, "running", "starting")
+            _write_plan(plan, number)
     except FileExistsError:
         raise InputError(f"{run.name} was just started by another process") from None
     except OSError as error:
-        raise InputError(f"cannot write to {cause_of(error)}", "name") from None
-    _write_state(run, replace(status, attempt=number, ticket=None, cluster=None), "running", "starting")
-    _write_plan(plan, number)
+        raise InputError(f"cannot write to {run.path}: {error.strerror}", "name") from None
     return attempt
+
+
+@contextmanager
+def _released_on_error(attempt: attempts.Attempt) -> Iterator[None]:
+    """Or the run would seem to live as long as the cockpit or the dispatcher that tried to start it."""
+    try:
+        yield
+    except OSError as error:
+        attempt.leave_word(known_cause(error) or cause_of(error))
+        attempt.release()
+        raise
 
 
 def record_queued(plan: Plan, start: Start, ticket: Path, cluster: str | None) -> None:
@@ -62,11 +81,8 @@ def take_turn(run: Run, number: int) -> attempts.Attempt:
     """For a queued run. Raises FileExistsError if somebody else has claimed this attempt."""
     attempt, status = attempts.claim(run.path, number), run.stored_status()
     status = replace(status, attempt=number, timesteps=status.saved_timesteps)
-    try:
+    with _released_on_error(attempt):
         _write_state(run, status, "running", "starting")
-    except OSError:
-        attempt.release()  # or the run would seem to live as long as the dispatcher
-        raise
     return attempt
 
 
@@ -106,9 +122,8 @@ def hand_over(attempt: attempts.Attempt, time_limit: float | None, variables: Ma
 
 def _write_state(run: Run, status: Status, state: State, activity: str) -> None:
     fresh = {"pid": None, "cause": None, "deadline": None, "seconds_unused": None, "rate": 0.0}
-    write_json(
-        run.status_file, replace(status, state=state, activity=activity, heartbeat=time.time(), **fresh)
-    )
+    now = {"heartbeat": time.time(), "last_record_tick": time.monotonic()}
+    write_json(run.status_file, replace(status, state=state, activity=activity, **now, **fresh))
 
 
 def _write_plan(plan: Plan, number: int) -> None:
@@ -127,7 +142,7 @@ def _write_plan(plan: Plan, number: int) -> None:
         command=None if plan.named else prepared.settings,
     )
     config.subject, config.settings, config.facts = prepared.subject, prepared.settings, prepared.facts
-    write_json(run.config_file, config)
+    write_json(run.config_file, config, durable=True)
     with Journal(run.event_log) as events:
         for name, (old, new) in plan.changes.items():
             log_event(events, number, "setting_changed", setting=name, old=old, new=new)

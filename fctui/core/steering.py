@@ -4,19 +4,20 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from fctui.core import requests
+from fctui.core.checkpoints import CheckpointFile
 from fctui.core.errors import FctuiError, InputError, hint
 from fctui.core.files import last_lines, typed_path
-from fctui.core.planning import MAX_NAME_BYTES, Plan, plan_start
+from fctui.core.planning import Plan, check_larger_total, fork_names, plan_start
 from fctui.core.run import Run
 from fctui.core.settings import Field, Values, parse_values
-from fctui.core.trainer import CheckpointFile, Trainer, trainer_named
+from fctui.core.trainer import Trainer, trainer_named
+from fctui.core.trials import checkpoints_of
 
 ANSWER_SECONDS = 60
 
@@ -33,10 +34,7 @@ def change_settings(run: Run, values: Mapping[str, object]) -> Values:
         if (field := trainer.fields[name]).change != "live":
             how = "a resume can change it" if field.change == "resume" else "it needs a new run"
             raise InputError(f"{field.flag} cannot change while the run is going; {how}", name)
-    if typed.get("total_timesteps", float("inf")) <= (done := run.status().timesteps):
-        raise InputError(
-            f"{run.name} has done {done:,} steps already; give a larger total", "total_timesteps"
-        )
+    check_larger_total(run, run.status(), typed.get("total_timesteps"))
     _ask(run, "set", typed)
     return typed
 
@@ -50,8 +48,7 @@ def practise(run: Run, level: str, start: int, stop: int) -> None:
 
 def checkpoint_named(run: Run, name: str | None) -> CheckpointFile:
     """By `best`, `latest`, its step or its file. None is the latest."""
-    files = trainer_named(run.config().trainer).checkpoints(run.path)
-    if not files:
+    if not (files := checkpoints_of(run)):
         raise InputError(f"{run.name} has no checkpoint yet")
     named = {str(file.timesteps): file for file in files} | {file.path.name: file for file in files}
     named |= {"best": files[0], "latest": max(reversed(files), key=lambda file: file.timesteps)}
@@ -77,9 +74,7 @@ def fork_settings(parent: Run, checkpoint: CheckpointFile) -> Values:
 
 
 def fork_name(parent: Run, runs_dir: Path) -> str:
-    stem = parent.name.encode()[: MAX_NAME_BYTES - 12].decode(errors="ignore").lstrip(".-")
-    names = (f"{stem}-fork{f'-{n}' * (n > 1)}" for n in count(1))
-    return next(name for name in names if not (runs_dir / name).exists())
+    return next(name for name in fork_names(parent) if not (runs_dir / name).exists())
 
 
 def plan_fork(

@@ -3,24 +3,33 @@
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 
 class TensorBoardLog:
-    def __init__(self, folder: Path, first_step: int) -> None:
-        from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-        from tensorboard.summary.writer.event_file_writer import EventFileWriter
+    """TensorBoard's own writer has a thread, whose errors come late, and names its files by the clock."""
 
+    def __init__(self, folder: Path, attempt: int, first_step: int) -> None:
+        from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+        from tensorboard.summary.writer.record_writer import RecordWriter
+
+        folder.mkdir(exist_ok=True)
         self._event = Event
-        self._events = EventFileWriter(str(folder), flush_secs=5)
+        self._records = RecordWriter((folder / f"events.out.tfevents.{attempt:06}").open("xb"))
+        self._add(Event(file_version="brain.Event:2"))
         # Makes TensorBoard drop what an earlier attempt logged after our checkpoint, and draw one curve.
-        start = SessionLog(status=SessionLog.START)
-        self._events.add_event(Event(wall_time=time.time(), step=first_step + 1, session_log=start))
+        self._add(Event(step=first_step + 1, session_log=SessionLog(status=SessionLog.START)))
 
     def write(self, timesteps: int, values: Mapping[str, float]) -> None:
-        event = self._event(wall_time=time.time(), step=timesteps)
+        event = self._event(step=timesteps)
         for tag, value in values.items():
             event.summary.value.add(tag=tag, simple_value=value)
-        self._events.add_event(event)
+        self._add(event)
 
     def close(self) -> None:
-        self._events.close()
+        self._records.close()
+
+    def _add(self, event: Any) -> None:
+        event.wall_time = time.time()
+        self._records.write(event.SerializeToString())
+        self._records.flush()

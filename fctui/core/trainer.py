@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+from fctui.core.checkpoints import CheckpointFile
 from fctui.core.errors import InputError, hint
 from fctui.core.needs import Needs, usual_needs
 from fctui.core.settings import Field, Values, fields_of, parse_values
@@ -32,15 +33,6 @@ class Prepared:
     notes: tuple[str, ...] = ()
     first_step: int = 0
     """Where a new run begins to count: above 0 if it goes on from another's checkpoint."""
-
-
-@dataclass(frozen=True)
-class CheckpointFile:
-    """A checkpoint is one file."""
-
-    path: Path
-    timesteps: int
-    best: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ from typing import Any
 
 import msgspec
 
+from fctui.core.checkpoints import CheckpointFile
 from fctui.core.child import Child, Link
 from fctui.core.errors import InputError
 from fctui.core.run import Run
-from fctui.core.trainer import CheckpointFile, resolve, trainer_named
+from fctui.core.trainer import resolve, trainer_named
 
 EPISODES, GAMES = 100, 20
 

@@ -3,21 +3,55 @@
 import signal
 import sys
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fctui.core import alerts
 from fctui.core.attempts import Attempt
 from fctui.core.errors import FctuiError, cause_of
-from fctui.core.run import State, Status
+from fctui.core.failures import known_cause
+from fctui.core.run import Run, State, Status
 from fctui.core.session import OUT_OF_STEPS, Session, Watcher
 from fctui.core.trainer import resolve
 
 
 def work(attempt: Attempt, time_limit: float | None = None, watcher: Watcher | None = None) -> Status:
     """Train until done or told to stop. A failure is recorded in the run folder, not raised."""
-    session = Session(attempt, time_limit, watcher)
+    try:
+        session = Session(attempt, time_limit, watcher)
+    except (FctuiError, OSError) as error:
+        status = Status(state="failed", cause=known_cause(error) or cause_of(error))
+        attempt.leave_word(str(status.cause))
+    else:
+        with _stopping_on_signals(session):
+            session.close(*_train(session))
+        status = session.status
+    finally:
+        attempt.release()
+    if not attempt.superseded:
+        alerts.run_command(Run(attempt.run_folder), status.state, status)
+    return status
 
+
+def _train(session: Session) -> tuple[State, str]:
+    try:
+        with alerts.watching_for_stalls(session.run, session.status):
+            resolve(session.trainer.train)(session)
+    except Exception as error:
+        if not (why := session.attempt.eviction() or known_cause(error, session.last_checkpoint)):
+            why = cause_of(error)
+            with suppress(OSError), session.run.train_log.open("a", errors="replace") as log:
+                traceback.print_exc(file=log)
+        session.note(f"Failed: {why}")
+        return "failed", why
+    state, why = session.ending or ("finished", OUT_OF_STEPS)
+    session.say(f"{state.capitalize()} at step {session.status.timesteps}: {why}")
+    return state, why
+
+
+@contextmanager
+def _stopping_on_signals(session: Session) -> Iterator[None]:
     def save_and_stop(number: int, _: object) -> None:
         session.end_soon("stopped", f"stopped by {signal.Signals(number).name}")
 
@@ -26,29 +60,11 @@ def work(attempt: Attempt, time_limit: float | None = None, watcher: Watcher | N
     handlers = {
         number: signal.signal(number, save_and_stop) for number in (signal.SIGINT, signal.SIGTERM, *hang_up)
     }
-    state: State
     try:
-        with alerts.watching_for_stalls(session.run, session.status):
-            resolve(session.trainer.train)(session)
-        state, why = session.ending or ("finished", OUT_OF_STEPS)
-        session.say(f"{state.capitalize()} at step {session.status.timesteps}: {why}")
-    except Exception as error:
-        state, why = "failed", cause_of(error)
-        if not isinstance(error, FctuiError):
-            with suppress(OSError), session.run.train_log.open("a", errors="replace") as log:
-                traceback.print_exc(file=log)
-        session.note(f"Failed: {why}")
-    try:
-        session.close(state, why)
-    except OSError as error:
-        session.status.state, session.status.cause = "failed", why if state == "failed" else cause_of(error)
+        yield
     finally:
-        attempt.release()
         for number, handler in handlers.items():
             signal.signal(number, handler)
-    if not attempt.superseded:
-        alerts.run_command(session.run, session.status.state, session.status)
-    return session.status
 
 
 if __name__ == "__main__":

@@ -4,12 +4,14 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from fctui.core.errors import InputError
-from fctui.core.needs import GIB, MIB, Needs, usual_needs
+from fctui.core.needs import MIB, RECORDING_BUDGET, Needs, usual_needs
 from fctui.core.settings import Values
 from fctui.core.trainer import Prepared, Trainer
-from fctui.morph.checkpoint_files import list_checkpoints
+from fctui.morph.checkpoint_files import CHECKPOINTS
 from fctui.morph.presets import PRESETS
 from fctui.morph.settings import Settings
+
+_LOG_BYTES_PER_STEP = 4
 
 
 def _missing() -> str:
@@ -34,7 +36,9 @@ def _needs(settings: Values) -> Needs:
     """An evo body's observation has a row for each limb."""
     evo = "evo" in f"{settings['env_name']} {settings['bodies']}"
     memory = 600 * MIB + settings["min_batch_size"] * (20_000 if evo else 5_000)
-    return usual_needs(settings, max(1, settings["num_envs"] // 16), memory=memory, disk=GIB + 256 * MIB)
+    log = _LOG_BYTES_PER_STEP * settings["total_timesteps"]
+    disk = settings["checkpoint_budget"] * MIB + RECORDING_BUDGET + log
+    return usual_needs(settings, max(1, settings["num_envs"] // 16), memory=memory, disk=disk)
 
 
 def _read_config(path: Path) -> tuple[Values, list[str]] | None:
@@ -63,7 +67,7 @@ TRAINER = Trainer(
     match="fctui.morph.reports:match",
     player="fctui.morph.player.player:MorphPlayer",
     gallery="How the body changed",
-    checkpoints=list_checkpoints,
+    checkpoints=CHECKPOINTS.listed,
     curves={
         "rollout/win_rate": "Win rate",
         "eval/success_rate": "Evaluated success rate",

@@ -1,18 +1,11 @@
-"""How sure a win rate is, and how strong the players of a league are."""
+"""How strong the players of a league are."""
 
 import numpy as np
 
+from fctui.core.intervals import Z_95
 from fctui.morph.world.simulation import Array
 
-_Z = 1.96
 _ELO = 400 / np.log(10)
-
-
-def interval(count: int, games: int) -> tuple[float, float]:
-    """Wilson's, at 95%."""
-    centre, weight = count + _Z**2 / 2, games + _Z**2
-    radius = _Z * (count * (games - count) / games + _Z**2 / 4) ** 0.5
-    return max(0.0, (centre - radius) / weight), min(1.0, (centre + radius) / weight)
 
 
 def elo_ratings(points: Array) -> tuple[Array, Array]:
@@ -27,4 +20,4 @@ def elo_ratings(points: Array) -> tuple[Array, Array]:
         variances = games * chances * (1 - chances)
         covariance = np.linalg.pinv(np.diag(variances.sum(axis=1)) - variances)
         strengths += (covariance @ (points - games * chances).sum(axis=1)).clip(-1, 1)
-    return _ELO * (strengths - strengths.mean()), _Z * _ELO * np.sqrt(np.diag(covariance))
+    return _ELO * (strengths - strengths.mean()), Z_95 * _ELO * np.sqrt(np.diag(covariance))

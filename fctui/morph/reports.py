@@ -11,10 +11,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fctui.core.errors import InputError
+from fctui.core.intervals import wilson_interval
 from fctui.core.settings import Values
 from fctui.morph.checkpoints import Checkpoint
 from fctui.morph.games import Result, Tally
-from fctui.morph.ratings import elo_ratings, interval
+from fctui.morph.ratings import elo_ratings
 from fctui.morph.sources import agent_of
 from fctui.morph.staging import Pick, options_of, referee_for, stage
 
@@ -108,7 +109,7 @@ def match(checkpoints: Sequence[Path], games: int, values: Values) -> Values:
 def _shares(tally: Tally) -> Values:
     counts = {"win": tally.wins, "draw": tally.draws, "loss": tally.losses}
     return {
-        name: {"count": count, "rate": count / tally.games, "interval": interval(count, tally.games)}
+        name: {"count": count, "rate": count / tally.games, "interval": wilson_interval(count, tally.games)}
         for name, count in counts.items()
     }
 

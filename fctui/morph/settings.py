@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import get_args
 
+from fctui.core.needs import budget_setting
 from fctui.core.settings import setting
 from fctui.morph.catalog import GAMES, Physics, Reward, View
 
@@ -51,6 +52,7 @@ class Settings:
     save_model_interval: int = setting(
         25, "Epochs between checkpoints, which are also the past opponents.", "Run", change="live",
         at_least=1)
+    checkpoint_budget: int = budget_setting("Run")
     eval_interval: int = setting(
         50, "Epochs between the matches that choose the best checkpoint.", "Run", change="live", at_least=1)
     eval_batch_size: int = setting(

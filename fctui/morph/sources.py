@@ -7,8 +7,8 @@ from fctui.core.errors import InputError
 from fctui.core.files import typed_path
 from fctui.core.run import Run, find_run
 from fctui.morph.agent import Agent
-from fctui.morph.checkpoint_files import BEST_NAME, epoch_of, periodic_checkpoints
-from fctui.morph.checkpoints import Checkpoint, newest_checkpoint, open_checkpoint
+from fctui.morph.checkpoint_files import CHECKPOINTS, epoch_of
+from fctui.morph.checkpoints import Checkpoint, open_checkpoint
 from fctui.morph.settings import SUFFIX
 
 
@@ -40,15 +40,15 @@ def checkpoint_at(path: Path, which: str = "best", config: Path | None = None) -
 
     if (trainer := Run(path).config().trainer) != "morph":
         raise InputError(f"{path.name} is a {trainer} run, not a morph run")
-    if which == "best" and (path / BEST_NAME).exists():
-        return open_checkpoint(path / BEST_NAME)
+    if which == "best" and (path / CHECKPOINTS.best).exists():
+        return open_checkpoint(path / CHECKPOINTS.best)
     if which in ("best", "latest"):
-        if (newest := newest_checkpoint(path)) is None:
+        if (newest := CHECKPOINTS.newest(path, open_checkpoint)) is None:
             raise InputError(f"{path.name} has no checkpoint yet")
         return newest
     if not which.isdecimal():
         return open_checkpoint(path / (which.removesuffix(SUFFIX) + SUFFIX))
-    epochs = {epoch_of(file.path): file.path for file in periodic_checkpoints(path)}
+    epochs = {epoch_of(file.path): file.path for file in CHECKPOINTS.periodic(path)}
     if int(which) not in epochs:
         nearest = sorted(sorted(epochs, key=lambda epoch: abs(epoch - int(which)))[:3])
         raise InputError(f"{path.name} has no checkpoint of epoch {which}; the nearest are {nearest}")

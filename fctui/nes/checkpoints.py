@@ -5,7 +5,6 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,13 +12,13 @@ from typing import Any
 
 import msgspec
 
-from fctui.core.errors import InputError, cause_of
+from fctui.core.errors import InputError, NewerFormatError, cause_of
 from fctui.core.files import read_json
 from fctui.core.run import FORMAT, Run
 from fctui.core.settings import Values, build, fields_of, parse_values
 from fctui.nes import toolkit
 from fctui.nes.blueprints import Blueprint
-from fctui.nes.checkpoint_files import BEST_NAME, periodic_checkpoints
+from fctui.nes.checkpoint_files import CHECKPOINTS
 from fctui.nes.library import find_rom, same_rom
 from fctui.nes.preparation import Game, profile_of_run, set_up
 from fctui.nes.recordings import Recording
@@ -31,10 +30,6 @@ MAX_BYTES = 2 << 30
 LAYOUTS = {"observation": 1, "action_set": 1, "reward_profile": 1}
 """The versions of what a setting such as `tiles` or `platformer` means."""
 _OF_ONE_START = {"threads": None, "device": "auto", "restart_points": None}
-
-
-class NewerCheckpointError(InputError):
-    pass
 
 
 class Scores(msgspec.Struct, kw_only=True):
@@ -63,11 +58,14 @@ class Scores(msgspec.Struct, kw_only=True):
         return f"clear rate {self.clear_rate:.0%}, mean furthest x {self.mean_max_x:.0f} ({sample})"
 
 
-class Card(msgspec.Struct, kw_only=True):
-    """`fctui.json`: all that a replay or a resume needs beside the tensors."""
-
+class _Versions(msgspec.Struct, kw_only=True):
     format: int = FORMAT
     layouts: dict[str, int] = msgspec.field(default_factory=LAYOUTS.copy)
+
+
+class Card(_Versions, kw_only=True):
+    """`fctui.json`: all that a replay or a resume needs beside the tensors."""
+
     run_id: str
     timesteps: int
     updates: int
@@ -174,13 +172,15 @@ def open_checkpoint(path: Path) -> Checkpoint:
                 raise zipfile.BadZipFile(f"{damaged} fails its checksum")
             if CARD_NAME not in archive.namelist():
                 return _foreign_checkpoint(path, data, archive)
-            card = msgspec.json.decode(archive.read(CARD_NAME), type=Card)
+            text = archive.read(CARD_NAME)
+        versions = msgspec.json.decode(text, type=_Versions)
+        if versions.format > FORMAT or versions.layouts != LAYOUTS:
+            raise NewerFormatError(path)
+        card = msgspec.json.decode(text, type=Card)
     except OSError as error:
         raise InputError(f"cannot read the checkpoint {cause_of(error)}") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, msgspec.DecodeError) as error:
         raise InputError(f"{path} is damaged, or is no checkpoint: {error}") from None
-    if card.format > FORMAT or card.layouts != LAYOUTS:
-        raise NewerCheckpointError(f"{path} was saved by a newer fctui; upgrade to open it")
     return Checkpoint(path, data, card)
 
 
@@ -199,39 +199,18 @@ def _foreign_checkpoint(path: Path, data: bytes, archive: zipfile.ZipFile) -> Ch
     return Checkpoint(path, data, card, sb3_data)
 
 
-def newest_checkpoint(
-    run_folder: Path, on_skip: Callable[[InputError], None] = lambda _: None
-) -> Checkpoint | None:
-    """The newest that opens, the best one included. None if there is no zip; an error if none opens."""
-    opened, errors = [], []
-    for candidates in (periodic_checkpoints(run_folder), list(run_folder.glob(BEST_NAME))):
-        for path in candidates:
-            try:
-                opened.append(open_checkpoint(path))
-                break
-            except NewerCheckpointError:
-                raise
-            except InputError as error:
-                errors.append(error)
-    if errors and not opened:
-        raise InputError(f"no checkpoint of {run_folder.name} opens: {errors[0]}")
-    for skipped in errors:
-        on_skip(skipped)
-    return max(opened, key=lambda checkpoint: checkpoint.card.timesteps, default=None)
-
-
 def checkpoint_of(target: Path, *, latest: bool = False) -> Checkpoint:
     """A zip itself, or a run's best checkpoint. `latest` is the newest one of the same run."""
     run = Run(target if target.is_dir() else target.parent)
     if not target.is_dir() and not (latest and run.exists):
         return open_checkpoint(target)
     if run.config().from_toolkit:
-        best_zip = run.path / BEST_NAME
+        best_zip = run.path / CHECKPOINTS.best
         newest_zip = best_zip if best_zip.exists() and not latest else toolkit.newest_zip(run.path)
         return open_checkpoint(newest_zip)
-    if not latest and (run.path / BEST_NAME).exists():
-        return open_checkpoint(run.path / BEST_NAME)
-    if newest := newest_checkpoint(run.path):
+    if not latest and (run.path / CHECKPOINTS.best).exists():
+        return open_checkpoint(run.path / CHECKPOINTS.best)
+    if newest := CHECKPOINTS.newest(run.path, open_checkpoint):
         return newest
-    soon = "; the first comes a few seconds into training" if run.status().live else ""
+    soon = "; the first comes as training begins" if run.status().live else ""
     raise InputError(f"{run.name} has no checkpoint yet{soon}")

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from fctui.core.settings import Values
-from fctui.core.trainer import CheckpointFile, Prepared, Tool, Trainer
+from fctui.core.trainer import Prepared, Tool, Trainer
+from fctui.nes.checkpoint_files import CHECKPOINTS
 from fctui.nes.needs import estimate_needs
 from fctui.nes.settings import PRESETS, Settings
 
@@ -24,12 +25,6 @@ def _settings_to_fork(folder: Path) -> Values:
     from fctui.nes.toolkit import settings_to_fork
 
     return settings_to_fork(folder)
-
-
-def _checkpoints(folder: Path) -> list[CheckpointFile]:
-    from fctui.nes.checkpoint_files import list_checkpoints
-
-    return list_checkpoints(folder)
 
 
 def _find_files(setting: str) -> list[tuple[Path, str]]:
@@ -57,7 +52,7 @@ TRAINER = Trainer(
     evaluate="fctui.nes.learn.evaluation:evaluate_checkpoint",
     player="fctui.nes.player.player:NesPlayer",
     level_map="fctui.nes.player.panorama:draw_level",
-    checkpoints=_checkpoints,
+    checkpoints=CHECKPOINTS.listed,
     practises=True,
     needs=estimate_needs,
     tools=(

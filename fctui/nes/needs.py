@@ -1,13 +1,12 @@
 """What an NES run is expected to take."""
 
-from fctui.core.needs import GIB, MIB, Needs, usual_needs
+from fctui.core.needs import GIB, MIB, RECORDING_BUDGET, Needs, usual_needs
 from fctui.core.settings import Values
 
 _BASE_MEMORY = 600 * MIB
 _NETWORK_MEMORY = {"mlp": 0, "cnn": 400 * MIB, "baseline": 400 * MIB}
 _CHECKPOINT_BYTES = {"mlp": MIB // 2, "cnn": 21 * MIB, "baseline": 21 * MIB}
 _LOG_BYTES_PER_STEP = 9
-_CHECKPOINT_BUDGET, _RECORDING_BUDGET = 2 * GIB, 64 * MIB
 
 
 def estimate_needs(settings: Values) -> Needs:
@@ -20,9 +19,9 @@ def estimate_needs(settings: Values) -> Needs:
     working = 2 * settings["num_envs"] * settings["n_steps"] * step_bytes + _NETWORK_MEMORY.get(
         preset, 2 * GIB
     )
-    checkpoints = 2 + total // (settings["checkpoint_freq"] or 200_000)
-    disk = min(_CHECKPOINT_BUDGET, checkpoints * _CHECKPOINT_BYTES.get(preset, 100 * MIB))
-    disk += _LOG_BYTES_PER_STEP * total + min(_RECORDING_BUDGET, 4 * total)
+    checkpoints = 3 + total // (settings["checkpoint_freq"] or 200_000)
+    disk = min(settings["checkpoint_budget"] * MIB, checkpoints * _CHECKPOINT_BYTES.get(preset, 100 * MIB))
+    disk += _LOG_BYTES_PER_STEP * total + min(RECORDING_BUDGET, 4 * total)
     return usual_needs(
         settings,
         cores=4 if pixels else 2,

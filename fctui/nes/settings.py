@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from fctui.core.needs import budget_setting
 from fctui.core.settings import setting
 from fctui.core.trainer import Preset
 from fctui.nes.actions import ACTION_SETS
@@ -208,6 +209,7 @@ class Settings(EnvSettings):
     checkpoint_freq: int = setting(
         200_000, "Steps between checkpoints. One is also saved every two minutes and at the end.",
         "Checkpoints")
+    checkpoint_budget: int = budget_setting("Checkpoints")
     eval_interval: int | None = setting(
         None, "Steps between evaluations. 0: only at the end. Unset: ten times the last one's steps.",
         "Checkpoints")

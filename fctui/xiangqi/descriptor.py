@@ -4,7 +4,8 @@ from pathlib import Path
 
 from fctui.core.needs import Needs
 from fctui.core.settings import Values
-from fctui.core.trainer import CheckpointFile, Prepared, Trainer
+from fctui.core.trainer import Prepared, Trainer
+from fctui.xiangqi.checkpoint_files import CHECKPOINTS
 from fctui.xiangqi.settings import PRESETS, Settings
 
 
@@ -18,12 +19,6 @@ def _needs(settings: Values) -> Needs:
     from fctui.xiangqi.needs import estimate_needs
 
     return estimate_needs(settings)
-
-
-def _checkpoints(folder: Path) -> list[CheckpointFile]:
-    from fctui.xiangqi.checkpoints import list_checkpoints
-
-    return list_checkpoints(folder)
 
 
 def _read_config(path: Path) -> tuple[Values, list[str]] | None:
@@ -49,7 +44,7 @@ TRAINER = Trainer(
     match="fctui.xiangqi.learn.evaluation:match",
     player="fctui.xiangqi.player.player:XiangqiPlayer",
     follower="fctui.xiangqi.learn.follower:follow",
-    checkpoints=_checkpoints,
+    checkpoints=CHECKPOINTS.listed,
     needs=_needs,
     goal="eval/elo",
     curves={

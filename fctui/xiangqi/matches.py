@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from random import Random
 from typing import Protocol
 
+from fctui.core.intervals import wilson_interval
 from fctui.core.settings import Values
 from fctui.xiangqi.records import Notes, Record, plain_notes
 from fctui.xiangqi.rules import Game
 from fctui.xiangqi.starts import random_start
-
-Z_95 = 1.96
 
 
 class Contestant(Protocol):
@@ -55,13 +54,7 @@ class Match:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval for the score. It is on the wide side where there are draws."""
-        games, score = len(self.results), self.score
-        middle = score + Z_95**2 / (2 * games)
-        reach = Z_95 * math.sqrt(score * (1 - score) / games + Z_95**2 / (4 * games**2))
-        return max(0, (middle - reach) / (1 + Z_95**2 / games)), min(
-            1, (middle + reach) / (1 + Z_95**2 / games)
-        )
+        return wilson_interval(self.score * len(self.results), len(self.results))
 
     def elo_at(self, score: float) -> float:
         """A clean sweep counts as if half a game had been drawn, which keeps it finite."""

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import psutil
 
 from fctui.core.errors import InputError
-from fctui.core.needs import GIB, MIB, Needs, usual_needs
+from fctui.core.needs import GIB, MIB, RECORDING_BUDGET, Needs, usual_needs
 from fctui.core.settings import Values, build
 from fctui.xiangqi.settings import Settings
 
-CHECKPOINT_BUDGET, RECORDING_BUDGET = GIB, 128 * MIB
 USEFUL_THREADS = {"mlp": 1, "conv": 4}
 """Dense layers are so brief that a second thread on a busy core makes them ten times slower."""
 _BASE_MEMORY = 500 * MIB
@@ -67,7 +66,9 @@ def estimate_needs(values: Values) -> Needs:
     sizes, plies = _bytes_for(settings), settings.total_timesteps
     working = sizes.num_simulations + sizes.num_channels + sizes.batch_size
     records = _LOG_BYTES_PER_PLY * plies + min(RECORDING_BUDGET, _RECORDING_BYTES_PER_PLY * plies)
-    checkpoints = min(CHECKPOINT_BUDGET, (3 + plies // 50_000) * (8 * MIB + 12 * block_weights(settings)))
+    checkpoints = min(
+        settings.checkpoint_budget * MIB, (3 + plies // 50_000) * (8 * MIB + 12 * block_weights(settings))
+    )
     return usual_needs(
         values,
         cores=USEFUL_THREADS[settings.model_type],

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from fctui.core.needs import budget_setting
 from fctui.core.settings import setting
 from fctui.core.trainer import Preset
 
@@ -146,7 +147,8 @@ class Settings:
         None, "CPU threads of each process. Unset: 1 for mlp, and up to 4 for conv.", "Machine", at_least=1,
         at_most=256)
     checkpoint_seconds: float = setting(
-        100.0, "Seconds between checkpoints.", "Machine", change="live", at_least=0.1, at_most=120)
+        100.0, "Seconds between checkpoints.", "Machine", change="live", at_least=0.1, at_most=100)
+    checkpoint_budget: int = budget_setting("Machine")
     pieces: str = setting(
         "chinese", "How replays draw the pieces.", "Machine", change="live", choices=("chinese", "latin"))
     tensorboard: bool = setting(True, "Also write the scalars for TensorBoard.", "Machine")

@@ -8,7 +8,8 @@ import sys
 import pytest
 
 from fctui.core.run import Run, list_runs
-from fctui.nes.checkpoints import newest_checkpoint
+from fctui.nes.checkpoint_files import CHECKPOINTS
+from fctui.nes.checkpoints import open_checkpoint
 from tests.helpers import TINY, records, wait_until
 
 ENDLESS = [str(word) for word in (*TINY, "--total-timesteps", "1e9", "--threads", 1)]
@@ -62,7 +63,7 @@ def test_a_detached_run_is_paused_killed_resumed_stopped_and_deleted(fctui, runs
     )
     os.kill(listed["pid"], signal.SIGKILL)
     assert "lost" in fctui("runs", "wait", "a", code=1).err
-    saved = newest_checkpoint(run.path).card.timesteps
+    saved = CHECKPOINTS.newest(run.path, open_checkpoint).card.timesteps
     assert saved >= paused["timesteps"]
 
     fctui("runs", "resume", "a")

@@ -6,11 +6,13 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from fctui.core.recordings import recording_of
 from fctui.core.run import Run
+from fctui.nes.checkpoint_files import CHECKPOINTS
 from fctui.nes.checkpoints import open_checkpoint
 from fctui.nes.learn.policies import read_tensors
 from fctui.nes.player.episode import Episode
-from fctui.nes.recordings import RecordingStore
+from fctui.nes.recordings import Recording
 from fctui.nes.rom import BUILT_IN_ROM
 from tests.helpers import TINY, records
 
@@ -30,7 +32,7 @@ def test_a_run_writes_the_whole_folder(fctui, runs_dir, toolkit_run, emulator):
     run = Run(runs_dir / "a")
     assert (run.status().state, run.status().timesteps) == ("finished", 256)
     assert {path.name for path in run.path.glob("*.zip")} == {
-        *("best_agent.zip", "ppo_agent_128_steps.zip", "ppo_agent_256_steps.zip")
+        *("best_agent.zip", "ppo_agent_0_steps.zip", "ppo_agent_128_steps.zip", "ppo_agent_256_steps.zip")
     }
     assert run.config().settings["emulator"] == emulator
     assert {"torch", "fctui", emulator} <= run.config().versions.keys()
@@ -42,7 +44,7 @@ def test_a_run_writes_the_whole_folder(fctui, runs_dir, toolkit_run, emulator):
     assert episodes[0]["metrics"].keys() == theirs["metrics"].keys()
 
     best = open_checkpoint(run.path / "best_agent.zip")
-    for recording in (best.recording(), RecordingStore(run.path).find(8)):
+    for recording in (best.recording(), recording_of(run.path, 8, Recording)):
         assert Episode.of_recording(best.game(), recording).result()["ram_sha1"] == recording.ram_sha1
     assert "train/approx_kl" in records(run.metric_log)[0]
 
@@ -57,7 +59,7 @@ def test_it_learns_the_built_in_game(fctui):
 def test_a_seed_makes_a_run_repeatable_on_any_number_of_threads(fctui, runs_dir):
     for name, flags in {"a": ("--threads", 2), "b": ("--threads", 1), "c": ("--seed", 1)}.items():
         fctui("train", "--name", name, "--total-timesteps", 12_000, "--eval-episodes", 2, *flags)
-    a, b, c = (weights(next((runs_dir / name).glob("ppo_*.zip"))) for name in "abc")
+    a, b, c = (weights(CHECKPOINTS.periodic(runs_dir / name)[0].path) for name in "abc")
     assert torch.equal(a, b)
     assert not torch.equal(a, c)
     assert any(episode["start"] == "restart" for episode in records(runs_dir / "a/episode_log.jsonl"))

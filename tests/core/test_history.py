@@ -4,7 +4,7 @@ import random
 import pytest
 
 from fctui.core import history as history_module
-from fctui.core import tail
+from fctui.core import paged, tail
 from fctui.core.history import History
 from tests.helpers import episode_line
 
@@ -13,6 +13,7 @@ from tests.helpers import episode_line
 def small_chunks(monkeypatch):
     for module in (tail, history_module):
         monkeypatch.setattr(module, "CHUNK_BYTES", 2000)
+    monkeypatch.setattr(paged, "PAGE_ROWS", 16)
     monkeypatch.setattr(history_module, "CACHED_FROM", 10)
 
 

@@ -7,7 +7,7 @@ from fctui.core import attempts, jobs, requests, starting
 from fctui.core.errors import InputError
 from fctui.core.planning import plan_start
 from fctui.core.run import REMOTE_SILENCE_SECONDS
-from fctui.core.session import Session, SupersededError
+from fctui.core.session import EvictedError, Session
 from fctui.nes.descriptor import TRAINER
 from tests.helpers import episode_line, records
 
@@ -43,7 +43,7 @@ def test_a_writer_that_sees_a_higher_attempt_writes_no_more(plan):
     attempts.claim(plan.run.path, 2).release()
     time.sleep(0.3)  # lets a heartbeat that had already begun finish
     session.log_episode(json.loads(episode_line()))
-    with pytest.raises(SupersededError):
+    with pytest.raises(EvictedError):
         session.keep_going()
     session.close("failed", "superseded")
     attempt.release()

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from fctui.core.intervals import wilson_interval
 from fctui.core.player import Look, Replay, open_player
 from fctui.core.trainer import resolve
 from fctui.morph.descriptor import TRAINER
 from fctui.morph.games import Referee, Tally
-from fctui.morph.ratings import elo_ratings, interval
+from fctui.morph.ratings import elo_ratings
 from fctui.morph.sources import checkpoint_at
 from tests.morph.support import lines_of, scene, untrained
 
@@ -23,8 +24,8 @@ def in_a_new_process(code, **keywords):
 
 
 def test_wilson_intervals():
-    assert interval(160, 200) == pytest.approx((0.739, 0.850), abs=1e-3)
-    assert interval(0, 10) == pytest.approx((0, 0.278), abs=1e-3)
+    assert wilson_interval(160, 200) == pytest.approx((0.739, 0.850), abs=1e-3)
+    assert wilson_interval(0, 10) == pytest.approx((0, 0.278), abs=1e-3)
 
 
 def test_ratings_recover_the_strengths_behind_the_scores():

@@ -3,18 +3,15 @@ import shutil
 import numpy as np
 import pytest
 
-from fctui.core.errors import InputError
 from fctui.core.run import Run
 from fctui.morph.catalog import GAMES
-from fctui.morph.checkpoint_files import BEST_NAME, periodic_checkpoints, periodic_name
+from fctui.morph.checkpoint_files import CHECKPOINTS
 from fctui.morph.checkpoints import open_checkpoint
 from fctui.morph.descriptor import TRAINER
-from fctui.morph.learn.keeper import prune
 from fctui.morph.learn.runner import History
-from fctui.morph.recordings import Recorder, recorded_bout
 from fctui.morph.settings import MULTI_AGENT, MULTI_EVO, SELF_PLAY
 from fctui.morph.sources import checkpoint_at
-from tests.morph.support import arena_of, lines_of, same_weights, scene
+from tests.morph.support import lines_of, same_weights
 
 pytestmark = pytest.mark.usefixtures("short_episodes")
 AS_THE_ORIGINAL = ("--physics", "faithful", "--observation", "original", "--reward", "original")
@@ -28,7 +25,7 @@ def runners_that_fit(game):
 
 
 def first_and_last(run):
-    files = periodic_checkpoints(run)
+    files = CHECKPOINTS.periodic(run)
     return open_checkpoint(files[-1].path), open_checkpoint(files[0].path)
 
 
@@ -44,7 +41,7 @@ def test_every_env_id_trains_under_each_runner_that_fits(train, name, runner):
     assert len(after.agents) == (1 if runner == SELF_PLAY else len(GAMES[name].bodies))
     for untrained, trained in zip(before.agents, after.agents, strict=True):
         assert not np.array_equal(untrained.weights["control.0.weight"], trained.weights["control.0.weight"])
-    assert open_checkpoint(run / BEST_NAME).bout().steps > 0
+    assert open_checkpoint(run / CHECKPOINTS.best).bout().steps > 0
 
 
 def test_self_play_trains_with_the_original_observation(train):
@@ -146,17 +143,6 @@ def test_a_runner_learns_sumo_from_where_it_was(train, library):
     assert same_weights(first.agents[0], checkpoint_at(library / "ant").agents[0])
 
 
-def test_a_damaged_newest_checkpoint_falls_back_to_the_one_before(train):
-    run = train("run", "--save-model-interval", 1)
-    newest = periodic_checkpoints(run)[0].path
-    data = bytearray(newest.read_bytes())
-    data[-100] ^= 1
-    newest.write_bytes(data)
-    train("run", steps=48)
-    log = (run / "train.log").read_text()
-    assert "checksum is wrong" in log and "Resumed run run from step 16" in log
-
-
 def test_a_loss_that_is_not_finite_stops_the_run_with_the_last_good_weights(train, runs_dir):
     run = train("run", "--value-optimizer", "SGD")
     good = checkpoint_at(run, "latest").agents[0]
@@ -183,28 +169,6 @@ def test_the_best_is_replaced_only_by_one_that_beats_it(train, monkeypatch):
     monkeypatch.setattr("fctui.morph.games.Referee.duel", duel)
     best = Run(train("run", *ANTS, "--eval-interval", 1, steps=64)).status().best
     assert (best.timesteps, best.summary) == (48, "score 100%")
-
-
-def test_pruning_thins_evenly_and_keeps_the_first_the_newest_and_the_best(tmp_path):
-    (tmp_path / BEST_NAME).write_bytes(bytes(100))
-    for epoch in range(101):
-        (tmp_path / periodic_name(epoch, epoch)).write_bytes(bytes(100))
-        prune(tmp_path, budget=1200)
-    steps = [file.timesteps for file in periodic_checkpoints(tmp_path)]
-    assert len(steps) == 12 and steps[:3] == [100, 99, 98] and steps[-1] == 0
-    assert max(-np.diff(steps)) <= 20 and (tmp_path / BEST_NAME).exists()
-
-
-def test_the_oldest_recordings_go(tmp_path, monkeypatch):
-    bout = arena_of(scene("run-to-goal-ant")).bout(0)
-    monkeypatch.setattr("fctui.morph.recordings.SEGMENT_BYTES", 1000)
-    recorder = Recorder(tmp_path)
-    for episode in range(1, 200):
-        recorder.add(episode, bout)
-    recorder.close()
-    assert recorded_bout(tmp_path, 198) == bout
-    with pytest.raises(InputError, match=r"episode 1 has no recording; those from episode \d+ on"):
-        recorded_bout(tmp_path, 1)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ from fctui.nes.learn.practice import Curriculum, Hotspots, Practice
 from fctui.nes.learn.ranking import EpisodeWindows, Patience
 from fctui.nes.player.episode import Episode
 from fctui.nes.preparation import set_up
-from fctui.nes.recordings import RecordingStore
 from fctui.nes.settings import EnvSettings, Settings
 
 RUN = 3
@@ -99,17 +98,3 @@ def test_patience_counts_windows_and_a_lucky_episode_does_not_keep_rolling_back(
     windows.rolled_back()
     assert not runs_out_after(*[500] * 30)  # no record, but better on average than the best's window
     assert (windows.take_improvement(), windows.best) == (False, 900)
-
-
-def test_recordings_are_pruned_oldest_first(tmp_path):
-    env = BatchEnv(set_up(EnvSettings()), 1)
-    env.restart()
-    env.step(np.array([RUN]))
-    store = RecordingStore(tmp_path, budget=6000, segment=2000)
-    for episode in range(1, 60):
-        store.add(env.recording(0, episode))
-    store.close()
-    kept = sorted((tmp_path / "recordings").iterdir())
-    assert 2000 < sum(path.stat().st_size for path in kept) <= 6000
-    assert int(kept[0].stem) > 1
-    assert store.find(59) == env.recording(0, 59)

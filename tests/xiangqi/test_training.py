@@ -5,11 +5,11 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from fctui.common.tensor_files import read_arrays
 from fctui.core.run import Run
-from fctui.xiangqi import archive
 from fctui.xiangqi.archive import recorded_game
-from fctui.xiangqi.checkpoints import checkpoint_of, list_checkpoints, periodic_checkpoints, read_arrays
-from fctui.xiangqi.learn import keeper
+from fctui.xiangqi.checkpoint_files import CHECKPOINTS
+from fctui.xiangqi.checkpoints import checkpoint_of
 from fctui.xiangqi.pgn import read_pgn
 from tests.xiangqi.tiny import TINY, lines_of, scalars_of
 
@@ -66,7 +66,7 @@ def test_a_resume_keeps_the_buffer_and_the_optimiser(run, fctui):
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: data[:-9] + b"a bad bit"])
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(run, fctui, damage):
-    newest, before, *_ = periodic_checkpoints(run)
+    newest, before, *_ = CHECKPOINTS.periodic(run)
     for path in (newest.path, run / "replay_0.safetensors"):
         path.write_bytes(damage(path.read_bytes()))
     said = resume(fctui, "--total-timesteps", 1700).out
@@ -83,17 +83,6 @@ def test_a_loss_that_is_no_number_stops_the_run_with_the_last_good_weights(run, 
     assert "checkpoint_1600.safetensors has the last good weights" in failure
     assert all(np.isfinite(array).all() for array in latest_arrays(run).values())
     resume(fctui, "--total-timesteps", 1700, "--learning-rate", "1e-3")
-
-
-def test_checkpoints_and_recordings_are_pruned_to_their_budgets(run, fctui, monkeypatch):
-    monkeypatch.setattr(keeper, "CHECKPOINT_BUDGET", 1)
-    monkeypatch.setattr(archive, "VOLUME_BYTES", 1)
-    monkeypatch.setattr(archive, "VOLUMES", 2)
-    resume(fctui, "--total-timesteps", 2400)
-    kept = list_checkpoints(run)
-    assert ([file.best for file in kept], kept[1].timesteps) == ([True, False, False, False], 2400)
-    assert len(list((run / "recordings").iterdir())) == 2
-    assert "no recording of game 1" in fctui("xiangqi", "export", "--game", 1, "--to", "a.pgn", code=2).err
 
 
 def test_a_fork_brings_its_settings_and_its_count(run, fctui, runs_dir):

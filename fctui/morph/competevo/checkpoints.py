@@ -5,12 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from fctui.common.tensor_files import check_file
 from fctui.core.errors import InputError
 from fctui.core.settings import build
 from fctui.morph.agent import DEV_NOISE, Agent
 from fctui.morph.blueprints import Creature
 from fctui.morph.casting import brain_of, scene_of
-from fctui.morph.checkpoints import Card, Checkpoint, Member, check_file, checked_agent
+from fctui.morph.checkpoints import Card, Checkpoint, Member, checked_agent
 from fctui.morph.competevo import pickles
 from fctui.morph.competevo.config import read_config
 from fctui.morph.settings import Settings

@@ -8,7 +8,7 @@ from fctui.core.errors import InputError
 from fctui.core.run import Best
 from fctui.core.session import Session
 from fctui.morph.agent import Agent
-from fctui.morph.checkpoint_files import BEST_NAME
+from fctui.morph.checkpoint_files import CHECKPOINTS
 from fctui.morph.checkpoints import open_checkpoint
 from fctui.morph.games import Referee, Result, Tally
 from fctui.morph.learn.keeper import Keeper
@@ -38,7 +38,7 @@ class Judge:
         self._merit, self._judged_at = (0.0, 0.0), -1
         session.status.best = None
         with suppress(InputError):
-            best = open_checkpoint(session.run.path / BEST_NAME)
+            best = open_checkpoint(session.run.path / CHECKPOINTS.best)
             self._champions, self._merit, session.status.best = best.agents, best.card.merit, best.card.best
 
     def at_the_end(self, settings: Settings) -> None:

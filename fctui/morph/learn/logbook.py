@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from fctui.core.recordings import Recorder
 from fctui.core.session import Session
 from fctui.morph.agent import Agent
-from fctui.morph.recordings import Recorder
 from fctui.morph.world.arena import Arena
 from fctui.morph.world.bodies import first_design, traits_of
 from fctui.morph.world.rules import Outcome

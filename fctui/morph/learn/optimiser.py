@@ -7,17 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from fctui.core.errors import FctuiError
+from fctui.core.errors import DivergedError
 from fctui.morph.networks import Weights
 from fctui.morph.world.simulation import Array
 
 Tensors = dict[str, torch.Tensor]
 
 _BETAS, _EPSILON = (0.9, 0.999), 1e-8
-
-
-class DivergedError(FctuiError):
-    """A loss was not finite. The published weights are those of the last whole update."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +44,7 @@ class Optimiser:
         with torch.no_grad():
             gradient, (mean, square) = torch.cat([part.reshape(-1) for part in parts]), self._moments
             if not math.isfinite((norm := float(gradient.norm())) + float(loss)):
-                raise DivergedError("the loss is no longer finite; resume with lower learning rates")
+                raise DivergedError("the loss is no longer finite")
             if norm > method.max_norm:
                 gradient *= method.max_norm / norm
             if method.weight_decay:
@@ -68,7 +64,7 @@ class Optimiser:
 
     def check(self) -> None:
         if not self._vector.isfinite().all():
-            raise DivergedError("the weights are no longer finite; resume with lower learning rates")
+            raise DivergedError("the weights are no longer finite")
 
     def state(self) -> dict[str, Array]:
         return {"moments": self._moments.cpu().numpy(), "steps": np.array([self._steps])}

@@ -8,7 +8,7 @@ import numpy as np
 from fctui.core.errors import InputError
 from fctui.morph.agent import Agent
 from fctui.morph.casting import frozen_seat
-from fctui.morph.checkpoint_files import epoch_of, periodic_checkpoints
+from fctui.morph.checkpoint_files import CHECKPOINTS, epoch_of
 from fctui.morph.checkpoints import open_checkpoint
 from fctui.morph.learn.rollout import Seating
 from fctui.morph.sampler import Role
@@ -27,7 +27,7 @@ class History:
         self.refresh()
 
     def refresh(self) -> None:
-        files = reversed(periodic_checkpoints(self._folder))
+        files = reversed(CHECKPOINTS.periodic(self._folder))
         self._paths = {epoch_of(file.path): file.path for file in files if file.path not in self._damaged}
 
     def draw(self, epoch: int, delta: float, random: np.random.Generator) -> list[Agent] | None:

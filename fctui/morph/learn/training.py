@@ -13,18 +13,19 @@ import torch
 from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
-from fctui.core.errors import InputError
+from fctui.core.checkpoint_store import CheckpointStore
+from fctui.core.errors import DivergedError, InputError
 from fctui.core.machine import usable_cpus
 from fctui.core.session import Session
 from fctui.core.settings import Values, build
 from fctui.morph.casting import scene_of
-from fctui.morph.checkpoints import Card, Member, newest_checkpoint
+from fctui.morph.checkpoint_files import CHECKPOINTS
+from fctui.morph.checkpoints import Card, Member, open_checkpoint
 from fctui.morph.company import new_company, parent_of, resumed_company
 from fctui.morph.games import Referee
 from fctui.morph.learn.judge import Judge
 from fctui.morph.learn.keeper import Keeper
 from fctui.morph.learn.logbook import Logbook
-from fctui.morph.learn.optimiser import DivergedError
 from fctui.morph.learn.ppo import Learner, Lesson
 from fctui.morph.learn.rollout import Rollout, columns_in
 from fctui.morph.learn.runner import History, Runner
@@ -69,10 +70,7 @@ class Training:
         self._threads, device = settings.threads or usable_cpus(), choose_device(settings)
         torch.set_num_threads(self._threads if settings.mini_batch_size >= LARGE_MINIBATCH else 1)
 
-        def skip(error: InputError) -> None:
-            session.say(f"Skipped a checkpoint: {error}")
-
-        own = newest_checkpoint(session.run.path, skip)
+        own = CheckpointStore(session, CHECKPOINTS).resume(open_checkpoint)
         origin = own or parent_of(settings)
         company = resumed_company(own) if own else new_company(settings, origin)
         self._agents, scene = company.agents, scene_of(settings)
@@ -81,7 +79,7 @@ class Training:
         self._scene = replace(scene, creatures=creatures)
         self._random = np.random.default_rng([settings.seed, company.timesteps])
 
-        history = History(session.run.path, skip)
+        history = History(session.run.path, lambda error: session.say(f"Skipped an opponent: {error}"))
         self._runner = runner = Runner(settings, self._agents, seats, history, self._random)
         runner.epoch = company.epoch
         learning = {index: self._agents[index] for index in runner.seatings}
@@ -100,7 +98,7 @@ class Training:
         versions = {name: metadata.version(name) for name in LIBRARIES}
         machine = f"{device}, {settings.physics} physics"
         session.begin(company.timesteps, origin.path.name if origin else None, machine, versions)
-        session.on_pause, session.on_change = self._keeper.save, self._change
+        session.save, session.on_change = self._keeper.save, self._change
         if own is None:
             self._keeper.save()
         self._logbook = Logbook(session, learning, runner.learns)
@@ -113,7 +111,7 @@ class Training:
         try:
             while session.keep_going() and session.status.timesteps < self._settings.total_timesteps:
                 self._epoch()
-        except DivergedError:
+        except DivergedError:  # the agents still have the weights of the last whole update
             self._keeper.save()
             raise
         self._log_scalars()
@@ -164,7 +162,6 @@ class Training:
                 for env in ended.tolist():
                     self._logbook.add(sampler.arena, env, verdict.outcomes[:, env].tolist(), weights)
                 sampler.restart(ended)
-            self._keeper.save_if_overdue()
         for rollout in rollouts:
             rollout.before_step(rollout.length)
         return True
@@ -186,7 +183,6 @@ class Training:
     def _unhurried(self) -> bool:
         """Answers requests during an update or an evaluation, which only a stop cuts short."""
         self._session.keep_going()
-        self._keeper.save_if_overdue()
         return not self._session.hurry
 
     def _change(self, values: Values) -> None:

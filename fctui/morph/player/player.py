@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from fctui.core import player
 from fctui.core.files import check_writable, replacing
 from fctui.core.player import Look, Mode, Opened, Picture, Player, Replay
+from fctui.core.recordings import recording_of
 from fctui.core.video import VIDEO_ENDINGS, check_video_path, write_video
 from fctui.morph.player.reels import BoutReel, Gallery, Reel
 from fctui.morph.player.window import has_display, watch
-from fctui.morph.recordings import recorded_bout
 from fctui.morph.staging import Pick, options_of, stage
 from fctui.morph.world.bouts import Bout
 
@@ -33,7 +33,7 @@ class MorphPlayer(Player):
         if replay.gallery:
             self._reel, title = Gallery(self._target), "How the body changed"
         elif replay.episode is not None:
-            self._reel = BoutReel(bout := recorded_bout(self._target, replay.episode))
+            self._reel = BoutReel(bout := recording_of(self._target, replay.episode, Bout))
             title = f"Episode {replay.episode:,}" + ", in the warm-up" * bout.scene.warming_up
             first = max(0, self._reel.length - round(LEAD_SECONDS * self._reel.frames_per_second))
         else:

@@ -11,7 +11,7 @@ from fctui.core.player import Bar
 from fctui.core.text import short_count
 from fctui.morph.agent import Agent
 from fctui.morph.blueprints import Creature, Scene
-from fctui.morph.checkpoint_files import periodic_checkpoints
+from fctui.morph.checkpoint_files import CHECKPOINTS
 from fctui.morph.checkpoints import open_checkpoint
 from fctui.morph.player.drawing import Figure
 from fctui.morph.world.bodies import first_design, traits_of
@@ -108,7 +108,7 @@ class Gallery(Reel):
     frames_per_second = 2.0
 
     def __init__(self, run_folder: Path) -> None:
-        files = periodic_checkpoints(run_folder)[::-1]
+        files = CHECKPOINTS.periodic(run_folder)[::-1]
         chosen = np.unique(
             np.linspace(0, len(files) - 1, min(len(files), GALLERY_FRAMES - 1)).round().astype(int)
         )

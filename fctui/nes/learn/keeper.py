@@ -1,27 +1,25 @@
-"""Saving a run's checkpoints, and going back to them."""
+"""What goes into an NES run's checkpoints, and going back to them."""
 
 import hashlib
 import io
-import time
 import zipfile
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 import torch
 
-from fctui.core.errors import InputError, cause_of
+from fctui.core.checkpoint_store import CheckpointStore
+from fctui.core.errors import DivergedError, InputError, cause_of
 from fctui.core.files import replacing, typed_path, write_json
 from fctui.core.run import Best
 from fctui.core.session import Session
-from fctui.nes.checkpoint_files import BEST_NAME, periodic_checkpoints, periodic_name
+from fctui.nes.checkpoint_files import CHECKPOINTS, periodic_name
 from fctui.nes.checkpoints import (
     CARD_NAME,
     BestRecord,
     Card,
     Checkpoint,
     Scores,
-    newest_checkpoint,
     open_checkpoint,
 )
 from fctui.nes.learn.algorithms import Batched
@@ -30,16 +28,15 @@ from fctui.nes.learn.moments import Moments
 from fctui.nes.learn.policies import load_weights, read_tensors
 from fctui.nes.settings import Settings
 
-SAVE_SECONDS = 120
-BUDGET_BYTES = 2 << 30
-KEPT_AT_LEAST = 3
+LARGEST_WEIGHT = 1e6
+"""One update can wreck the weights and leave them finite, which only the next loss would show."""
 # A best checkpoint that was scored under other values of these cannot be compared with new ones.
 _TASK_SETTINGS = ("level", "disable_auto_start")
 
 
 def starting_checkpoint(session: Session, settings: Settings) -> Checkpoint | None:
     """The run's newest checkpoint that opens, or else the one that it is forked from."""
-    own = newest_checkpoint(session.run.path, lambda error: session.say(f"Skipped a checkpoint: {error}"))
+    own = CheckpointStore(session, CHECKPOINTS).resume(open_checkpoint)
     return open_checkpoint(Path(settings.init_from)) if own is None and settings.init_from else own
 
 
@@ -57,13 +54,13 @@ def copy_path(run_folder: Path, given: str | None, standard: str) -> Path | None
 class Keeper:
     def __init__(self, session: Session, model: Batched, settings: Settings) -> None:
         self._session, self._model, self._settings = session, model, settings
-        self._folder = session.run.path
-        self._saved_at, self._saved_step = time.monotonic(), model.num_timesteps
-        self._best_file = self._folder / BEST_NAME
-        self._best_copy = copy_path(self._folder, settings.best_checkpoint, BEST_NAME)
+        self._folder, self._store = session.run.path, CheckpointStore(session, CHECKPOINTS)
+        self._saved_step = model.num_timesteps
+        self._best_file = self._store.best_file
+        self._best_copy = copy_path(self._folder, settings.best_checkpoint, CHECKPOINTS.best)
         self.best: Card | None = None
         session.status.best = None
-        with suppress(InputError):
+        if self._best_file.exists():
             card = open_checkpoint(self._best_file).card
             if all(card.settings.get(name) == session.config.settings[name] for name in _TASK_SETTINGS):
                 self._announce_best(card)
@@ -98,21 +95,12 @@ class Keeper:
 
     def save_if_due(self) -> None:
         every, step = self._settings.checkpoint_freq, self._model.num_timesteps
-        if (
-            every and step // every > self._saved_step // every
-        ) or time.monotonic() - self._saved_at > SAVE_SECONDS:
+        if every and step // every > self._saved_step // every:
             self.save()
 
     def save(self) -> None:
-        step = self._model.num_timesteps
-        self._write(self._folder / periodic_name(self._settings.algo, step), self._pack(self._card()))
-        self._saved_at, self._saved_step = time.monotonic(), step
-        self._session.status.saved_timesteps = step
-        kept = 0
-        for age, path in enumerate(periodic_checkpoints(self._folder)):
-            kept += path.stat().st_size
-            if kept > BUDGET_BYTES and age >= KEPT_AT_LEAST:
-                path.unlink()
+        step = self._saved_step = self._model.num_timesteps
+        self._store.save(periodic_name(self._settings.algo, step), step, self._pack(self._card()))
 
     def save_best(self, evaluation: Evaluation, window_metric: tuple[str, float] | None = None) -> None:
         scores = evaluation.scores
@@ -127,11 +115,13 @@ class Keeper:
             checkpoint_sha1=hashlib.sha1(data).hexdigest(),
             recording=evaluation.recording,
         )
-        for path in filter(None, (self._best_file, self._best_copy)):
-            self._write(path, data)
-            if path == self._best_file or path.stem not in ("status", "run_config"):
-                write_json(path.with_suffix(".json"), record)
-        self._session.status.saved_timesteps = card.timesteps
+        self._store.save_best(data, record)
+        if copy := self._best_copy:
+            with replacing(copy, durable=True) as temporary:
+                temporary.write_bytes(data)
+            if copy.stem not in ("status", "run_config"):
+                write_json(copy.with_suffix(".json"), record)
+        self._session.saved(self._best_file.name, card.timesteps)
         self._announce_best(card)
 
     @property
@@ -162,6 +152,8 @@ class Keeper:
         )
 
     def _pack(self, card: Card) -> bytes:
+        if not all(weight.abs().max() < LARGEST_WEIGHT for weight in self._model.policy.parameters()):
+            raise DivergedError(f"the weights have blown up at step {card.timesteps}")
         packed = io.BytesIO()
         self._model.save(packed)
         with zipfile.ZipFile(packed, "a") as archive:
@@ -170,8 +162,3 @@ class Keeper:
                 with archive.open(self._curiosity_member, "w") as member:
                     torch.save(curiosity.saved(), member)
         return packed.getvalue()
-
-    def _write(self, path: Path, data: bytes) -> None:
-        self._session.check_ownership()
-        with replacing(path, durable=True) as temporary:
-            temporary.write_bytes(data)

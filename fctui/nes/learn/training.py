@@ -10,6 +10,7 @@ from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 
+from fctui.core.recordings import Recorder
 from fctui.core.session import OUT_OF_STEPS, Session
 from fctui.nes.blueprints import blueprint_for
 from fctui.nes.env.batch import BatchEnv
@@ -23,7 +24,6 @@ from fctui.nes.learn.keeper import Keeper, copy_path, starting_checkpoint
 from fctui.nes.learn.network import choose_device, half_precision
 from fctui.nes.learn.policies import blueprint_of, with_plugin
 from fctui.nes.preparation import game_of_run
-from fctui.nes.recordings import RecordingStore
 
 LIBRARIES = ("gymnasium", "numpy", "sb3-contrib", "stable-baselines3", "torch")
 SCALAR_SECONDS = 1.0
@@ -64,7 +64,7 @@ class Training(BaseCallback):
             self._keeper.load(checkpoint)
         eval_env = BatchEnv(game, consoles_for(evaluation_episodes(game)), starts=starts)
         self._judge = Judge(session, model, self._keeper, game, resources.enter_context(closing(eval_env)))
-        self._recordings = resources.enter_context(closing(RecordingStore(session.run.path)))
+        self._recordings = resources.enter_context(closing(Recorder(session.run.path)))
         if copy := copy_path(session.run.path, settings.episode_log, session.run.episode_log.name):
             session.copy_episodes_to(copy)
         self._recent: deque[dict[str, Any]] = deque(maxlen=100)
@@ -78,7 +78,9 @@ class Training(BaseCallback):
             session.config.facts["plugin"] = settings.plugin
         model.update.go_on = session.keep_going
         session.begin(timesteps, checkpoint.path.name if checkpoint else None, machine, versions)
-        session.on_pause = self._keeper.save
+        session.save = self._keeper.save
+        if checkpoint is None or checkpoint.path.parent != session.run.path:
+            self._keeper.save()
         self._coach = Coach(session, model, game)
 
     def run(self) -> None:
@@ -117,7 +119,7 @@ class Training(BaseCallback):
 
     def _log_episode(self, episode: dict[str, Any], batch: BatchEnv, index: int) -> None:
         episode_id = self._session.log_episode({"timesteps": self._model.num_timesteps} | episode)
-        self._recordings.add(batch.recording(index, episode_id))
+        self._recordings.add(episode_id, batch.recording(index, episode_id))
         if episode["start"] == "level":
             self._recent.append(episode)
             self._judge.add_episode(episode)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from stable_baselines3.common.utils import explained_variance, update_learning_rate
 
-from fctui.core.errors import FctuiError
+from fctui.core.errors import DivergedError
 from fctui.core.machine import usable_cpus
 from fctui.nes.learn.network import Network
 from fctui.nes.learn.rollout import Minibatch, ReturnScale, Rollout
@@ -60,9 +60,7 @@ class Update:
                     break
             means = torch.stack(statistics).mean(0).tolist()
         if not np.isfinite(means).all():
-            raise FctuiError(
-                f"the loss is not finite at step {timesteps}; resume with a lower --learning-rate"
-            )
+            raise DivergedError(f"the loss is not finite at step {timesteps}")
         values = rollout.values[:-1].ravel()
         return dict(zip(_STATISTICS, means, strict=True)) | {
             "explained_variance": float(explained_variance(values, values + advantages.ravel())),

@@ -5,12 +5,13 @@ from contextlib import suppress
 from fctui.core.episodes import parse_episode
 from fctui.core.errors import InputError
 from fctui.core.files import last_lines, read_json
+from fctui.core.recordings import recording_of
 from fctui.core.run import Run
-from fctui.nes.checkpoint_files import BEST_NAME
+from fctui.nes.checkpoint_files import CHECKPOINTS
 from fctui.nes.checkpoints import BestRecord
 from fctui.nes.player.episode import Episode
 from fctui.nes.preparation import Game, game_of_run
-from fctui.nes.recordings import RecordingStore
+from fctui.nes.recordings import Recording
 from fctui.nes.settings import Settings
 
 RECENT_BYTES = 8 << 20
@@ -20,7 +21,7 @@ RECENT_BYTES = 8 << 20
 def training_episode(run: Run, episode: int) -> Episode:
     if run.config().from_toolkit:
         raise InputError("the FC Emulator Toolkit did not record its episodes")
-    return Episode.of_recording(_game_of(run), RecordingStore(run.path).find(episode))
+    return Episode.of_recording(_game_of(run), recording_of(run.path, episode, Recording))
 
 
 def furthest_episode(run: Run, level: str) -> Episode:
@@ -31,7 +32,7 @@ def furthest_episode(run: Run, level: str) -> Episode:
             if (logged := parse_episode(line)).level == level:
                 reaches.append((logged.max_pos, -logged.episode_length, logged.id))
     with suppress(InputError):
-        best = read_json((run.path / BEST_NAME).with_suffix(".json"), BestRecord)
+        best = read_json((run.path / CHECKPOINTS.best).with_suffix(".json"), BestRecord)
         if best.recording.level == level and best.scores.deterministic_max_x >= max(reaches, default=(0,))[0]:
             return Episode.of_recording(_game_of(run), best.recording)
     if not reaches:

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from fctui.core.errors import FctuiError
+from fctui.core.errors import DivergedError
 from fctui.xiangqi._native import Lookahead
 from fctui.xiangqi.learn.dense import DenseNetwork
 from fctui.xiangqi.learn.hardware import Hardware
@@ -21,10 +21,6 @@ from fctui.xiangqi.search import Actions, Findings, Floats, Model, Nodes, search
 from fctui.xiangqi.settings import Settings
 
 Observations = NDArray[np.uint8]
-
-
-class DivergedError(FctuiError):
-    """The networks' numbers are no longer finite."""
 
 
 def make_network(settings: Settings) -> Network:

@@ -1,7 +1,9 @@
 """A rank other than 0. It writes nothing but its own replay buffer."""
 
+import os
 import signal
 import sys
+import threading
 from pathlib import Path
 
 from fctui.core.errors import FctuiError, cause_of
@@ -33,7 +35,14 @@ def follow() -> None:
             Rounds(rank, team, Path(briefing.folder), timesteps).run()
 
 
+def _leave_with_the_leader() -> None:
+    """Our stdin closes when rank 0 dies. Before the ranks have met, nothing else would tell us."""
+    os.read(0, 1)
+    os._exit(1)
+
+
 if __name__ == "__main__":
+    threading.Thread(target=_leave_with_the_leader, daemon=True).start()
     try:
         follow()
     except (FctuiError, OSError) as error:

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.parallel import DistributedDataParallel
 
+from fctui.core.errors import DivergedError
 from fctui.xiangqi._native import Lookahead
-from fctui.xiangqi.learn.agent import DivergedError
 from fctui.xiangqi.learn.buffer import Batch
 from fctui.xiangqi.learn.hardware import Hardware
 from fctui.xiangqi.learn.network import Network, Support

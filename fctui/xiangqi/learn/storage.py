@@ -6,16 +6,11 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from fctui.common.tensor_files import MAX_BYTES, Arrays, pack_arrays, read_arrays, under
 from fctui.core.errors import InputError, cause_of
-from fctui.xiangqi.checkpoints import (
-    SUFFIX,
-    Arrays,
-    Card,
-    Checkpoint,
-    read_arrays,
-    write_arrays,
-    write_checkpoint,
-)
+from fctui.core.files import replacing
+from fctui.xiangqi.checkpoint_files import SUFFIX
+from fctui.xiangqi.checkpoints import Checkpoint
 from fctui.xiangqi.encoding import ACTIONS, PIECES
 from fctui.xiangqi.learn.agent import Agent, make_network
 from fctui.xiangqi.learn.buffer import ReplayBuffer
@@ -32,15 +27,14 @@ def _arrays(prefix: str, tensors: Mapping[str, torch.Tensor]) -> Arrays:
 
 
 def _tensors(prefix: str, arrays: Arrays) -> dict[str, torch.Tensor]:
-    found = ((name.partition(f"{prefix}/"), array) for name, array in arrays.items())
-    return {name: torch.tensor(array) for (before, _, name), array in found if not before}
+    return {name: torch.tensor(array) for name, array in under(f"{prefix}/", arrays).items()}
 
 
-def save_checkpoint(path: Path, learner: Learner, card: Card) -> None:
+def arrays_of(learner: Learner) -> Arrays:
     arrays = _arrays("network", learner.network.state_dict())
     for name, parameter in learner.network.named_parameters():
         arrays |= _arrays(f"optimiser/{name}", learner.optimiser.state.get(parameter, {}))
-    write_checkpoint(path, arrays, card)
+    return arrays
 
 
 def _load_weights(network: Network, arrays: Arrays, path: Path) -> None:
@@ -80,11 +74,14 @@ def buffer_file(folder: Path, rank: int) -> Path:
 
 def save_buffer(path: Path, buffer: ReplayBuffer) -> None:
     plies = buffer.in_order()
-    write_arrays(path, {"plies": plies.view(np.uint8).reshape(len(plies), plies.itemsize)})
+    with replacing(path, durable=True) as temporary:
+        temporary.write_bytes(
+            pack_arrays({"plies": plies.view(np.uint8).reshape(len(plies), plies.itemsize)})
+        )
 
 
 def load_buffer(path: Path, buffer: ReplayBuffer) -> None:
-    rows = read_arrays(path).get("plies")
+    rows = read_arrays(path, limit=buffer.plies.nbytes + MAX_BYTES).get("plies")
     if rows is None or rows.dtype != np.uint8 or rows.shape[1:] != (buffer.plies.itemsize,):
         raise InputError(f"{path} is not this run's replay buffer")
     plies = rows.view(buffer.plies.dtype)[:, 0]

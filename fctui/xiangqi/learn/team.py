@@ -129,7 +129,7 @@ class Team:
                     team._helpers.append(
                         subprocess.Popen(
                             command,
-                            stdin=subprocess.DEVNULL,
+                            stdin=subprocess.PIPE,
                             stdout=output,
                             stderr=output,
                             env=os.environ | place,
@@ -140,8 +140,8 @@ class Team:
     def _dismiss(self) -> None:
         """By now they have saved, or have nothing to save."""
         for helper in self._helpers:
-            helper.kill()
-            helper.wait()
+            with helper:
+                helper.kill()
 
 
 def wanted_ranks(settings: Settings) -> int:

@@ -6,13 +6,12 @@ from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from importlib import metadata
 from statistics import fmean
 
-from fctui.core.errors import FctuiError
+from fctui.core.errors import DivergedError, FctuiError
+from fctui.core.recordings import Recorder
 from fctui.core.session import Session
 from fctui.core.settings import Values, build
-from fctui.xiangqi.archive import Archive
 from fctui.xiangqi.engine import engine_of
 from fctui.xiangqi.launcher import launched_ranks
-from fctui.xiangqi.learn.agent import DivergedError
 from fctui.xiangqi.learn.hardware import claim_hardware
 from fctui.xiangqi.learn.judge import Judge
 from fctui.xiangqi.learn.keeper import Keeper, starting_checkpoint
@@ -62,13 +61,13 @@ class Training(Rounds):
 
         self.seconds_in = session.seconds_in
         self._judge = Judge(session, rank, self._keeper, engine)
-        self._archive = resources.enter_context(closing(Archive(folder)))
+        self._recorder = resources.enter_context(closing(Recorder(folder)))
         self._changes: Values = {}
         self._saved_at = self._logged_at = time.monotonic()
         self._scalars: defaultdict[str, list[float]] = defaultdict(list)
         self._endings: Counter[str] = Counter()
 
-        session.on_change, session.on_pause = self._take_changes, self.save
+        session.on_change, session.save = self._take_changes, self.save
         device = f"{hardware}{f', {team.size} ranks' * (team.size > 1)}"
         session.begin(
             timesteps,
@@ -85,11 +84,8 @@ class Training(Rounds):
             self._log_scalars()
             if not self._session.hurry:
                 self._judge.judge_if_due(self.timesteps, last=True)
-        except DivergedError as error:
-            raise FctuiError(
-                f"{error}; {self._keeper.latest.name} has the last good weights."
-                " Resume with a lower --learning-rate"
-            ) from None
+        except DivergedError:
+            raise
         except FctuiError:  # a rank or the engine is gone, and the weights are sound
             self.save()
             raise
@@ -112,7 +108,7 @@ class Training(Rounds):
             record.id = self._session.log_episode({"timesteps": self.timesteps, **record.episode()})
             self._endings[record.ending] += 1
             self._scalars["rollout/ep_len_mean"].append(record.length)
-        self._archive.add(records)
+            self._recorder.add(record.id, record)
 
     def on_update(self, scalars: dict[str, float]) -> None:
         for name, value in scalars.items():

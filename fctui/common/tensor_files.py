@@ -1,0 +1,84 @@
+"""Named arrays and a card of JSON in one safetensors file, with a checksum over both."""
+
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from fctui.core.errors import InputError, NewerFormatError, cause_of
+
+T = TypeVar("T")
+Arrays = dict[str, NDArray[Any]]
+
+MAX_BYTES = 2 << 30
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def pack_arrays(arrays: Mapping[str, NDArray[Any]], **cards: object) -> bytes:
+    """A card goes under the name of its trainer."""
+    whole = {name: np.require(array, requirements="C") for name, array in arrays.items()}
+    header = {name: msgspec.json.encode(card).decode() for name, card in cards.items()}
+    return save(whole, header | {"crc32": _checksum(whole, header)})
+
+
+def read_arrays(path: Path, limit: int = MAX_BYTES) -> Arrays:
+    with _opened(path, limit) as file:
+        arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+        header = dict(file.metadata() or {})
+    if header.pop("crc32", None) != _checksum(arrays, header):
+        raise InputError(f"{path} is damaged: its checksum is wrong")
+    return arrays
+
+
+def read_card(path: Path, trainer: str, shape: type[T], newest_format: int) -> T:
+    """Without reading the arrays, and so without the checksum. `shape` has a field `format`."""
+    with _opened(path) as file:
+        text = (file.metadata() or {}).get(trainer)
+    if text is None:
+        raise InputError(f"{path} is not a checkpoint of the {trainer} trainer")
+    try:
+        if (version := msgspec.json.decode(text, type=_Versioned).format) > newest_format:
+            raise NewerFormatError(path, version)
+        return msgspec.json.decode(text, type=shape)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+
+def check_file(path: Path, limit: int = MAX_BYTES) -> None:
+    if not path.is_file():
+        raise InputError(f"there is no checkpoint {path}")
+    if path.stat().st_size > limit:
+        raise InputError(f"{path} is over the limit of {limit >> 30} GiB for a checkpoint")
+
+
+@contextmanager
+def _opened(path: Path, limit: int = MAX_BYTES) -> Iterator[Any]:
+    check_file(path, limit)
+    try:
+        with safe_open(path, "numpy") as file:  # type: ignore[no-untyped-call, unused-ignore]
+            yield file
+    except (SafetensorError, OSError, TypeError) as error:
+        raise InputError(f"{path} is damaged, or not a safetensors file ({cause_of(error)})") from None
+
+
+def _checksum(arrays: Arrays, header: Mapping[str, str]) -> str:
+    total = 0
+    for name in sorted(header):
+        total = zlib.crc32(header[name].encode(), total)
+    for name in sorted(arrays):
+        total = zlib.crc32(arrays[name].tobytes(), total)
+    return f"{total:08x}"

@@ -1,0 +1,80 @@
+"""A trainer's checkpoints: which one to go on from, writing them whole, and keeping them within a budget."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from fctui.core.checkpoints import CheckpointNames
+from fctui.core.errors import InputError, NewerFormatError
+from fctui.core.files import json_bytes, replacing
+from fctui.core.needs import CHECKPOINT_BUDGET_MIB, MIB
+from fctui.core.session import Session
+
+T = TypeVar("T")
+
+NEWEST_KEPT = 2
+"""So that there is one to fall back on."""
+MAX_FILES = 500
+
+
+class CheckpointStore:
+    def __init__(self, session: Session, names: CheckpointNames) -> None:
+        self._session, self._names, self._folder = session, names, session.run.path
+        self.best_file = self._folder / names.best
+
+    def resume(self, read: Callable[[Path], T]) -> T | None:
+        """The newest checkpoint for which `read` raises no InputError; None in a new run."""
+        newest = self._names.newest(self._folder, read, self._set_aside)
+        if self.best_file.exists():
+            try:
+                read(self.best_file)
+            except NewerFormatError:
+                raise
+            except InputError as error:
+                self._set_aside(self.best_file, error)
+        return newest
+
+    def save(self, name: str, timesteps: int, data: bytes) -> Path:
+        self._session.check_ownership()
+        with replacing(self._folder / name, durable=True) as temporary:
+            temporary.write_bytes(data)
+        self._session.saved(name, timesteps)
+        self._prune()
+        return self._folder / name
+
+    def save_best(self, data: bytes, record: object) -> None:
+        """`record` goes beside it as JSON, and has its `timesteps`. A `Best` will do."""
+        self._session.check_ownership()
+        # Both are written before either is replaced, so a full disk leaves the old pair.
+        with (
+            replacing(self.best_file.with_suffix(".json"), durable=True) as beside,
+            replacing(self.best_file, durable=True) as temporary,
+        ):
+            beside.write_bytes(json_bytes(record))
+            temporary.write_bytes(data)
+        self._prune()
+
+    def _prune(self) -> None:
+        budget = self._session.config.settings.get("checkpoint_budget", CHECKPOINT_BUDGET_MIB)
+        prune(self._folder, self._names, budget * MIB)
+
+    def _set_aside(self, path: Path, error: InputError) -> None:
+        """Or it would go on passing for the latest."""
+        aside = path.rename(path.with_name(f"{path.name}.damaged"))
+        self._session.event("checkpoint_skipped", checkpoint=path.name, why=str(error))
+        self._session.say(f"Skipped a checkpoint: {error}. It is now {aside.name}")
+
+
+def prune(folder: Path, names: CheckpointNames, budget: int) -> None:
+    """Thins out where checkpoints lie closest, so that forks and past opponents still span the whole run.
+
+    The best, the first and the newest two stay, whatever the budget.
+    """
+    listed = names.listed(folder)
+    size = sum(file.path.lstat().st_size for file in listed)
+    files = [file for file in listed if not file.best]
+    while (size > budget or len(files) > MAX_FILES) and len(files) > NEWEST_KEPT + 1:
+        inner = range(NEWEST_KEPT, len(files) - 1)
+        path = files.pop(min(inner, key=lambda at: files[at - 1].timesteps - files[at + 1].timesteps)).path
+        size -= path.lstat().st_size
+        path.unlink()

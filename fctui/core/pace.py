@@ -1,0 +1,49 @@
+"""Working out a running job's rate, time shares and trend, for its status."""
+
+from collections import deque
+from collections.abc import Mapping
+
+from fctui.core.run import Status
+
+RATE_SECONDS = 20
+TREND_POINTS = 64
+
+
+class Pace:
+    def __init__(self, status: Status) -> None:
+        self._status = status
+        self._recent: deque[tuple[float, bool]] = deque(maxlen=100)
+        self._samples: deque[tuple[float, int, dict[str, float]]] = deque()
+        self._trend_step = status.timesteps / max(1, len(status.trend))
+
+    def add_episode(self, max_pos: float, success: bool) -> None:
+        self._recent.append((max_pos, success))
+
+    def rest(self) -> None:
+        self._samples.clear()
+        self._status.rate = 0.0
+
+    def measure_rate(self, now: float, interval: float, seconds_in: Mapping[str, float]) -> None:
+        status, spent = self._status, dict(seconds_in)
+        status.elapsed = round(status.elapsed + interval, 3)
+        self._samples.append((now, status.timesteps, spent))
+        while now - self._samples[0][0] > RATE_SECONDS:
+            self._samples.popleft()
+        then, steps_then, spent_then = self._samples[0]
+        lately = {phase: seconds - spent_then.get(phase, 0.0) for phase, seconds in spent.items()}
+        if (total := sum(lately.values())) > 0:
+            status.time_shares = {phase: round(seconds / total, 3) for phase, seconds in lately.items()}
+        if now > then:
+            status.rate = round((status.timesteps - steps_then) / (now - then), 1)
+
+    def measure_progress(self) -> None:
+        status, recent = self._status, list(self._recent)
+        if not recent:
+            return
+        status.recent_max_pos = round(sum(position for position, _ in recent) / len(recent), 1)
+        status.recent_success_rate = round(sum(success for _, success in recent) / len(recent), 3)
+        self._trend_step = self._trend_step or status.timesteps
+        if status.timesteps >= (len(status.trend) + 1) * self._trend_step:
+            status.trend.append(status.recent_max_pos)
+        if len(status.trend) >= TREND_POINTS:
+            status.trend, self._trend_step = status.trend[1::2], self._trend_step * 2

@@ -1,0 +1,84 @@
+import random
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fctui.core import journal, paged, recordings
+from fctui.core.checkpoint_store import prune
+from fctui.core.checkpoints import CheckpointNames
+from fctui.core.errors import InputError
+from fctui.core.recordings import Recorder, recording_of
+
+NAMES = CheckpointNames("best.bin", r"at_(\d+)\.bin")
+
+
+def steps_kept(folder, budget):
+    (folder / NAMES.best).write_bytes(bytes(100))
+    for step in range(101):
+        (folder / f"at_{step}.bin").write_bytes(bytes(100))
+        prune(folder, NAMES, budget)
+    assert (folder / NAMES.best).exists()
+    return [file.timesteps for file in NAMES.periodic(folder)]
+
+
+def test_pruning_thins_evenly_and_counts_the_best(tmp_path):
+    steps = steps_kept(tmp_path, 1300)
+    assert (len(steps), steps[:2], steps[-1]) == (12, [100, 99], 0)
+    assert max(later - earlier for later, earlier in pairwise(steps)) <= 20
+
+
+def test_no_budget_takes_the_best_the_first_or_the_newest_two(tmp_path):
+    assert steps_kept(tmp_path, 1) == [100, 99, 0]
+
+
+def record(folder, episodes, text):
+    recorder = Recorder(folder)
+    for episode in episodes:
+        recorder.add(episode, f"{text} {episode}")
+    recorder.close()
+
+
+def test_the_oldest_recordings_go(tmp_path, monkeypatch):
+    monkeypatch.setattr(recordings, "VOLUME_BYTES", 200)
+    monkeypatch.setattr(recordings, "RECORDING_BUDGET", 1000)
+    record(tmp_path, range(1, 200), "game")
+    assert 600 < sum(path.stat().st_size for path in tmp_path.glob("recordings/*")) <= 1000
+    assert recording_of(tmp_path, 170, str) == "game 170"
+    with pytest.raises(InputError, match=r"no recording of episode 1; .* from episode 1\d\d on"):
+        recording_of(tmp_path, 1, str)
+
+
+def test_an_id_that_is_used_again_after_a_kill_finds_the_later_recording(tmp_path, monkeypatch):
+    monkeypatch.setattr(recordings, "VOLUME_BYTES", 60)
+    record(tmp_path, range(1, 20), "lost")
+    record(tmp_path, range(8, 12), "again")
+    assert [recording_of(tmp_path, n, str) for n in (7, 8, 11)] == ["lost 7", "again 8", "again 11"]
+    with pytest.raises(InputError, match="no recording of episode 12"):
+        recording_of(tmp_path, 12, str)
+
+
+@given(st.lists(st.text("ab", max_size=12), max_size=12))
+def test_lines_are_read_backwards(tmp_path_factory, lines):
+    (path := tmp_path_factory.getbasetemp() / "backwards").write_text("\n".join(lines))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(journal, "CHUNK_BYTES", 5)
+        assert list(journal.lines_backwards(path)) == [line.encode() for line in reversed(lines) if line]
+
+
+@pytest.mark.parametrize("temporary_folder", [None, "/no/such/folder"])
+def test_a_paged_column_acts_as_a_list(monkeypatch, temporary_folder):
+    monkeypatch.setattr(paged, "PAGE_ROWS", 8)
+    monkeypatch.setattr("tempfile.tempdir", temporary_folder)
+    chance, column, plain = random.Random(0), paged.Paged("q", paged.PageFile()), []
+    for turn in range(100):
+        if turn % 7 == 6:
+            del plain[chance.randint(0, len(plain)) :]
+            column.keep_first(len(plain))
+        column.extend(added := [chance.randrange(1000) for _ in range(chance.randint(1, 30))])
+        plain += added
+        begin, end = sorted(chance.randint(0, len(plain)) for _ in range(2))
+        assert column.total(begin, end) == sum(plain[begin:end])
+        assert [value for part in column.parts(begin, end) for value in part] == plain[begin:end]
+        assert (list(reversed(column)), column[-1], column[0]) == (plain[::-1], plain[-1], plain[0])
