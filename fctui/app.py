@@ -2,10 +2,11 @@
 
 import gc
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
+from textual._styles_cache import StylesCache
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
 from textual.command import CommandList, CommandPalette
@@ -18,6 +19,11 @@ from fctui.widgets.terminal import TerminalDriver, abilities_of
 
 if TYPE_CHECKING:
     from fctui.core.player import Replay
+
+# Textual caches this method by its instance, and so keeps the last picture of a thousand closed widgets:
+# over 100 MB. It does not use the instance.
+if _inner_outer := getattr(getattr(StylesCache, "get_inner_outer", None), "__wrapped__", None):
+    StylesCache.get_inner_outer = staticmethod(lru_cache(64)(partial(_inner_outer, None)))  # type: ignore[assignment]
 
 
 class BaseApp(App[None]):

@@ -14,6 +14,8 @@ import msgspec
 from fctui.core.tail import Tail
 
 MAX_POINTS = 2048
+MAX_SERIES = 512
+"""Any further name is passed over."""
 STAMP = ("attempt", "time", "timesteps")
 
 Point = tuple[float, float]
@@ -71,6 +73,12 @@ class Series:
     def points(self) -> list[Point]:
         return list(zip(self.steps, self.values, strict=True))
 
+    def outline(self, most: int) -> list[Point]:
+        """At most so many means of neighbours, each at the step of its last."""
+        size = math.ceil(len(self.values) / most) or 1
+        groups = ((end, self.values[max(0, end - size) : end]) for end in range(len(self.values), 0, -size))
+        return [(self.steps[end - 1], sum(group) / len(group)) for end, group in groups][::-1]
+
 
 class Metrics:
     """Follows `metrics.jsonl`. What a resume went back on is dropped, as in `History`."""
@@ -116,12 +124,14 @@ class Metrics:
             if (value := number_in(given)) is None:
                 continue
             if math.isnan(value):
-                self.not_finite.setdefault(name, int(step))
+                if len(self.not_finite) < MAX_SERIES:
+                    self.not_finite.setdefault(name, int(step))
                 continue
             self.not_finite.pop(name, None)
-            if name not in self.series:
+            if name not in self.series and len(self.series) < MAX_SERIES:
                 self.series[name] = Series()
-            self.series[name].add(step, value)
+            if name in self.series:
+                self.series[name].add(step, value)
 
 
 def _whole_stamp(value: Any) -> float:

@@ -120,10 +120,7 @@ class CheckpointsScreen(RunControls, inherit_bindings=False):
 
     def on_mount(self) -> None:
         self._detail.styles.height = 0
-        self._poller = Poller(self, self._look, _POLL_SECONDS, core_share=0.005)
-
-    def on_unmount(self) -> None:
-        self._poller.stop()
+        Poller(self._look, _POLL_SECONDS, core_share=0.005).start(self)
 
     def on_checkpoints_listed(self, news: CheckpointsListed) -> None:
         table, before = self._table, self._table.selected

@@ -95,6 +95,7 @@ class CompareScreen(Screen[None]):
         super().__init__()
         self._runs = runs
         self._feed = CompareFeed(runs, self.post_message)
+        self._poller = Poller(self._feed.look, _POLL_SECONDS, _CORE_SHARE)
         self._news: Compared | None = None
         self._cursor: float | None = None
         self._logarithmic = False
@@ -111,11 +112,8 @@ class CompareScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self._legend.styles.height = 0
-        self._poller = Poller(self, self._feed.look, _POLL_SECONDS, _CORE_SHARE)
+        self._poller.start(self)
         self._arrange()
-
-    def on_unmount(self) -> None:
-        self._poller.stop()
 
     def on_resize(self) -> None:
         self._arrange()

@@ -64,7 +64,8 @@ class HomeScreen(RunBrowser):
         self._title_bar = TitleBar()
         self._welcome = Welcome()
         self._preview: Dashboard | None = None
-        self._poller: Poller | None = None
+        # Also beneath other screens, for the alerts.
+        self._poller = Poller(self._look, _POLL_SECONDS, _POLL_CORE_SHARE, unseen=True)
         self._starting_demo = False
         self.may_load_trainers = False
         self._alerts: AlertWatch | None = None
@@ -91,8 +92,7 @@ class HomeScreen(RunBrowser):
         preview.display = bool(self._listed)
         await self.mount(preview, after=self._table)
         self._preview = preview
-        self._poller = Poller(self, self._look, _POLL_SECONDS, _POLL_CORE_SHARE)
-        self._pause(not self.is_active)
+        self._poller.start(self)
         self.on_row_list_highlighted()
         self.refresh_bindings()
         self._bind_tools()
@@ -111,15 +111,7 @@ class HomeScreen(RunBrowser):
                 self._tools.append((trainer, tool))
         self.refresh_bindings()
 
-    def on_unmount(self) -> None:
-        if self._poller:
-            self._poller.stop()
-
-    def on_screen_suspend(self) -> None:
-        self._pause(True)
-
     def on_screen_resume(self) -> None:
-        self._pause(False)
         self._show()
         self.look_again()
 
@@ -166,8 +158,7 @@ class HomeScreen(RunBrowser):
 
     def look_again(self) -> None:
         self._run_list.expire()
-        if self._poller:
-            self._poller.wake()
+        self._poller.wake()
 
     def action_new_run(self) -> None:
         from fctui.screens.launch import LaunchScreen
@@ -209,11 +200,6 @@ class HomeScreen(RunBrowser):
             self._to_select = run
             self._show()
             self.open_live_view(info)
-
-    def _pause(self, paused: bool) -> None:
-        """The list itself goes on being read, for the alerts."""
-        if self._preview:
-            self._preview.pause(paused)
 
     def _look(self) -> bool:
         infos = self._run_list.read()

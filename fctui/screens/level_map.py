@@ -97,25 +97,14 @@ class LevelMapScreen(PlaceControls):
         self._camera = MapCamera()
         self._cut: object = None
         self._title_bar, self._frame_view, self._lines = TitleBar(), FrameView(), Lines()
-        self._pollers: list[Poller] = []
+        self._pollers = [Poller(look, _POLL_SECONDS) for look in (self._look, self._picture_feed.look)]
 
     def compose(self) -> ComposeResult:
         yield from (self._title_bar, self._frame_view, self._lines, KeyBar())
 
     def on_mount(self) -> None:
-        self._pollers = [Poller(self, look, _POLL_SECONDS) for look in (self._look, self._picture_feed.look)]
-
-    def on_unmount(self) -> None:
         for poller in self._pollers:
-            poller.stop()
-
-    def on_screen_suspend(self) -> None:
-        for poller in self._pollers:
-            poller.pause(True)
-
-    def on_screen_resume(self) -> None:
-        for poller in self._pollers:
-            poller.pause(False)
+            poller.start(self)
 
     def on_resize(self) -> None:
         self._draw()

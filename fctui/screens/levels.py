@@ -37,7 +37,7 @@ class LevelsScreen(RunControls):
         self._grid = LevelChooser()
         self._preview = Dashboard("level")
         self._notice = Static(markup=False, id="notice")
-        self._feed = LevelFeed(self)
+        self._feed = LevelFeed(self.post_message)
 
     def compose(self) -> ComposeResult:
         info = self._opened_with
@@ -51,17 +51,7 @@ class LevelsScreen(RunControls):
     def on_mount(self) -> None:
         self._notice.display = False
         self._feed.follow(self._opened_with.run)
-
-    def on_unmount(self) -> None:
-        self._feed.stop()
-
-    def on_screen_suspend(self) -> None:
-        self._feed.pause(True)
-        self._preview.pause(True)
-
-    def on_screen_resume(self) -> None:
-        self._feed.pause(False)
-        self._preview.pause(False)
+        self._feed.poller.start(self)
 
     def on_resize(self) -> None:
         self._size_grid()
@@ -93,7 +83,7 @@ class LevelsScreen(RunControls):
         return self._grid.selected if config and len(config.levels) > 1 else None
 
     def look_again(self) -> None:
-        self._feed.look_now()
+        self._feed.poller.wake()
         self._preview.look_now()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

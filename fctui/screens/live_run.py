@@ -125,12 +125,6 @@ class LiveRunScreen(RunControls):
         self._dashboard.choose_level(self._opened_at_level)
         self._show_title()
 
-    def on_screen_suspend(self) -> None:
-        self._dashboard.pause(True)
-
-    def on_screen_resume(self) -> None:
-        self._dashboard.pause(False)
-
     def on_dashboard_info_changed(self, message: Dashboard.InfoChanged) -> None:
         self.make_current(message.info)
         dashboard = self._dashboard

@@ -78,17 +78,13 @@ class QueueScreen(RunControls, inherit_bindings=False):
         super().__init__(runs_dir)
         self._list, self._title_bar = QueueList(), TitleBar("queue")
         self._read: list[Entry] | None = None
-        self._poller: Poller | None = None
+        self._poller = Poller(self._look, _POLL_SECONDS, _CORE_SHARE)
 
     def compose(self) -> ComposeResult:
         yield from (self._title_bar, self._list, KeyBar())
 
     def on_mount(self) -> None:
-        self._poller = Poller(self, self._look, _POLL_SECONDS, _CORE_SHARE)
-
-    def on_unmount(self) -> None:
-        if self._poller:
-            self._poller.stop()
+        self._poller.start(self)
 
     def on_queue_read(self, news: QueueRead) -> None:
         runs, chosen = [info.run for info, _ in news.entries], self.current and self.current.run
@@ -103,8 +99,7 @@ class QueueScreen(RunControls, inherit_bindings=False):
         self.refresh_bindings()
 
     def look_again(self) -> None:
-        if self._poller:
-            self._poller.wake()
+        self._poller.wake()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("move", "hold"):

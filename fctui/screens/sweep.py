@@ -70,26 +70,14 @@ class SweepScreen(RunControls, inherit_bindings=False):
         self._results: Results | None = None
         self._read: object = None
         self._title_bar, self._list, self._lines = TitleBar("sweep"), TrialList(), Lines()
-        self._poller: Poller | None = None
+        self._poller = Poller(self._look, _POLL_SECONDS, _CORE_SHARE)
 
     def compose(self) -> ComposeResult:
         yield from (self._title_bar, self._list, self._lines, KeyBar())
 
     def on_mount(self) -> None:
         self._lines.styles.height = 0
-        self._poller = Poller(self, self._look, _POLL_SECONDS, _CORE_SHARE)
-
-    def on_unmount(self) -> None:
-        if self._poller:
-            self._poller.stop()
-
-    def on_screen_suspend(self) -> None:
-        if self._poller:
-            self._poller.pause(True)
-
-    def on_screen_resume(self) -> None:
-        if self._poller:
-            self._poller.pause(False)
+        self._poller.start(self)
 
     def on_resize(self) -> None:
         self._show_influences()
@@ -118,8 +106,7 @@ class SweepScreen(RunControls, inherit_bindings=False):
         self.refresh_bindings()
 
     def look_again(self) -> None:
-        if self._poller:
-            self._poller.wake()
+        self._poller.wake()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         results = self._results

@@ -50,10 +50,16 @@ class Canvas(Widget):
 
     def caption(self, title: str, subtitle: str = "") -> None:
         """Write plain text on the border."""
-        if (title, subtitle) != self._captions:
-            self._captions = (title, subtitle)
-            self.border_title = Content(printable(title)) if title else None
-            self.border_subtitle = Content(printable(subtitle)) if subtitle else None
+        if (title, subtitle) == self._captions:
+            return
+        before, self._captions = self._captions, (title, subtitle)
+        # Assigning `border_title` would send the whole panel again.
+        self._border_title = Content(printable(title)) if title else None
+        self._border_subtitle = Content(printable(subtitle)) if subtitle else None
+        (left, top), (width, height) = self.gutter.top_left, self.outer_size
+        for y, old, new in zip((0, height - 1), before, self._captions, strict=True):
+            if old != new:
+                self.refresh(Region(-left, y - top, width, 1))
 
     def render_line(self, y: int) -> Strip:
         size = self.size

@@ -43,10 +43,10 @@ class Dashboard(Widget):
         super().__init__()
         self._page = page
         self._feed: RunFeed | None = None
-        self._poller: Poller | None = None
+        self._poller = Poller(self._look, _POLL_SECONDS)
         self._digest: Digest | None = None
         self._chosen_level: str | None = None
-        self._level_feed: LevelFeed | None = None
+        self._level_feed = LevelFeed(self.post_message) if page == "preview" else None
         self._summary = RunSummary()
         self._level_grid = LevelGrid(id="levels")
         self._strip = HotspotStrip(id="strip")
@@ -75,15 +75,9 @@ class Dashboard(Widget):
 
     def on_mount(self) -> None:
         self._arrange(*self.app.size)
-        self._poller = Poller(self, self._look, _POLL_SECONDS)
-        if self._page == "preview":
-            self._level_feed = LevelFeed(self)
-
-    def on_unmount(self) -> None:
-        if self._poller:
-            self._poller.stop()
+        self._poller.start(self)
         if self._level_feed:
-            self._level_feed.stop()
+            self._level_feed.poller.start(self)
 
     def on_resize(self) -> None:
         self._arrange(*self.size)
@@ -122,14 +116,7 @@ class Dashboard(Widget):
         self._follow_levels(info)
 
     def look_now(self) -> None:
-        if self._poller:
-            self._poller.wake()
-
-    def pause(self, paused: bool) -> None:
-        if self._poller:
-            self._poller.pause(paused)
-        if self._level_feed:
-            self._level_feed.pause(paused)
+        self._poller.wake()
 
     def turn_to(self, page: Page) -> None:
         self._page = page

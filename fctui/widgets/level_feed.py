@@ -1,9 +1,9 @@
 """Following the levels of a run, or of its campaign."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from textual.dom import DOMNode
 from textual.message import Message
 
 from fctui.core.campaign import LevelResult, level_results
@@ -23,28 +23,19 @@ class LevelsChanged(Message):
 
 
 class LevelFeed:
-    """Posts the levels to its owner when they change. A look reads every run's config, so looks are rare."""
+    """Posts the levels once `poller` is started. A look reads every run's config, so looks are rare."""
 
-    def __init__(self, owner: DOMNode) -> None:
-        self._post = owner.post_message
+    def __init__(self, post: Callable[[LevelsChanged], object]) -> None:
+        self._post = post
         self._run: Run | None = None
         self._watchers: dict[Run, RunWatcher] = {}
         self._posted: object = None
-        self._poller = Poller(owner, self._look, _POLL_SECONDS, _CORE_SHARE)
+        self.poller = Poller(self._look, _POLL_SECONDS, _CORE_SHARE)
 
     def follow(self, run: Run | None) -> None:
         if run != self._run:
             self._run, self._posted = run, None
-            self.look_now()
-
-    def look_now(self) -> None:
-        self._poller.wake()
-
-    def pause(self, paused: bool) -> None:
-        self._poller.pause(paused)
-
-    def stop(self) -> None:
-        self._poller.stop()
+            self.poller.wake()
 
     def _look(self) -> bool:
         if (followed := self._run) is None:

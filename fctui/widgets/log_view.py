@@ -7,7 +7,6 @@ from fctui.widgets.canvas import Canvas
 from fctui.widgets.spans import Line, centred, wrap
 
 _CLOCK = re.compile(r"\d\d:\d\d:\d\d ")
-_MAX_LINE_LENGTH = 2000
 
 
 class LogView(Canvas):
@@ -54,7 +53,7 @@ class LogView(Canvas):
         rows: list[Line] = []
         for line in log:
             clock = match[0] if (match := _CLOCK.match(line)) else ""
-            text = line[len(clock) : _MAX_LINE_LENGTH]
+            text = line[len(clock) :]
             ink = "error" if text.startswith(("Failed", "Traceback")) else ""
             for n, part in enumerate(wrap(text, width - len(clock))):
                 rows.append([(" " * len(clock) if n else clock, "muted"), (part, ink)])

@@ -25,7 +25,8 @@ T = TypeVar("T")
 Curves = dict[Column, list[tuple[int, float]]]
 
 LOG_LINES = 5000
-_CURVE_POINTS = 160
+_LOG_LINE_BYTES = 2000
+_CURVE_POINTS, _SCALAR_POINTS = 160, 256
 _EPISODES_PER_POINT = 12
 _READ_SECONDS = 0.2
 _SUMMARY_SECONDS = 0.33
@@ -215,8 +216,8 @@ class RunFeed:
         terms, status = self._terms_of(info), info.status
 
         def scalars() -> dict[str, list[Point]]:
-            logged = metrics.series
-            return {title: logged[name].points for name, title in terms.curves.items() if name in logged}
+            logged = {title: metrics.series.get(name) for name, title in terms.curves.items()}
+            return {title: series.outline(_SCALAR_POINTS) for title, series in logged.items() if series}
 
         with _history_lock:
             history = self._history_of(info)
@@ -240,7 +241,7 @@ class RunFeed:
 
 
 def _log_line(line: bytes) -> str:
-    return line.decode(errors="replace").rstrip()
+    return line[:_LOG_LINE_BYTES].decode(errors="replace").rstrip()
 
 
 def terms_of(info: RunInfo) -> Terms:

@@ -69,5 +69,5 @@ async def cockpit(runs_dir: Path, size: tuple[int, int] = (80, 24)) -> AsyncIter
     async with app.run_test(size=size, notifications=True) as pilot:
         user = User(app, pilot)
         # Some keys apply only once the first screen has loaded the trainers, just after its first paint.
-        await user.until(lambda: app.screen_stack[0]._poller, "the first screen")
+        await user.until(lambda: app.screen_stack[0]._preview, "the first screen")
         yield user
