@@ -11,7 +11,7 @@ from fctui.core.analysis import Analysis
 from fctui.core.errors import InputError
 from fctui.core.files import typed_path
 from fctui.core.run import Run, find_run
-from fctui.core.terms import terms_for
+from fctui.core.terms import Terms, terms_for
 
 LOG_HELP = "an episode log, or a run's name or folder (default: the latest run)"
 
@@ -44,12 +44,15 @@ def run(args: argparse.Namespace) -> None:
     report(analysis, args)
 
 
-def analysis_of(args: argparse.Namespace) -> Analysis:
+def _terms_of(log: Path) -> Terms:
     """A log in a run's folder is read in the terms of that run's trainer."""
-    log, config = find_log(args.log, args.runs_dir), None
     with suppress(InputError):
-        config = Run(log.parent).config()
-    terms = terms_for(config)
+        return terms_for(Run(log.parent).config())
+    return Terms(axis="x")
+
+
+def analysis_of(args: argparse.Namespace) -> Analysis:
+    terms = _terms_of(log := find_log(args.log, args.runs_dir))
     return Analysis(
         log, args.bucket_size or terms.bucket_size, terms.good_outcomes, with_restarts=args.restarts
     )
@@ -80,7 +83,7 @@ def report(analysis: Analysis, args: argparse.Namespace) -> None:
     if args.json:
         print_json(summary)
     else:
-        print_summary(summary, analysis.bucket_size)
+        print_summary(summary, analysis.bucket_size, _terms_of(analysis.tail.path).axis)
     if broken := analysis.tail.broken:
         print_notes([f"skipped {broken} broken line{'s' * (broken > 1)}"])
     for value in ("position", "reward"):
@@ -92,7 +95,7 @@ def report(analysis: Analysis, args: argparse.Namespace) -> None:
         print_notes(["left out the last line, which is only half written"])
 
 
-def print_summary(summary: dict[str, Any], bucket_size: int) -> None:
+def print_summary(summary: dict[str, Any], bucket_size: int, axis: str) -> None:
     count = summary["episodes"]
 
     def shares(key: str) -> str:
@@ -100,7 +103,7 @@ def print_summary(summary: dict[str, Any], bucket_size: int) -> None:
 
     rows = {
         "Episodes": f"{count:,}, of {summary['mean_episode_length']:.1f} steps on average",
-        "Final x": (
+        f"Final {axis}": (
             f"mean {summary['mean_mario_x']:.1f}, median {summary['median_mario_x']:.1f},"
             f" max {summary['max_mario_x']}, recent mean {summary['recent_mario_x_mean']:.1f}"
         ),
@@ -116,7 +119,7 @@ def print_summary(summary: dict[str, Any], bucket_size: int) -> None:
         print("No hotspots: no episode ended badly")
         return
     print("Hotspots, where episodes end badly:")
-    table = [("LEVEL", "X", "EPISODES", "SHARE", "FAILURE RATE", "CAUSES")]
+    table = [("LEVEL", axis.upper(), "EPISODES", "SHARE", "FAILURE RATE", "CAUSES")]
     for spot in summary["failure_hotspots"]:
         causes = tally(spot["causes"])
         span = f"{spot['start']}-{spot['start'] + bucket_size - 1}"
