@@ -1,0 +1,1 @@
+"""An example trainer for fctui: Q-learning on a windy cliff."""

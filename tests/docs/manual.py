@@ -1,0 +1,68 @@
+"""The manual's pages, and the commands and Python examples in them."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import dropwhile, takewhile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+EXAMPLE_TRAINER = ROOT / "docs" / "examples" / "cliff"
+
+_FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
+_SHELLS = ("", "sh", "bash", "zsh", "fish", "console")
+_BEFORE_A_COMMAND = re.compile(r"\w+=.*|\$|exec|nohup|time")
+
+
+@dataclass(frozen=True)
+class Command:
+    words: tuple[str, ...]
+    """Those after `fctui`."""
+    launcher: str = ""
+    """The program that starts it, as in `torchrun -m fctui`."""
+
+    def __str__(self) -> str:
+        return shlex.join([*[self.launcher] * bool(self.launcher), "fctui", *self.words])
+
+
+def examples_in(text: str) -> Iterator[Command | str]:
+    """Those of the fenced blocks, in order. A string is Python."""
+    for language, block in _FENCED.findall(text):
+        if language == "python":
+            yield block
+        elif language in _SHELLS:
+            for line in block.replace("\\\n", " ").splitlines():
+                yield from commands_in(line)
+
+
+def prose_of(text: str) -> str:
+    return _FENCED.sub("", text)
+
+
+def commands_in(line: str) -> Iterator[Command]:
+    for inner in re.findall(r"[$<]\(([^()]*)\)", line):
+        yield from commands_in(inner)
+    for words in _simple_commands(line):
+        program = Path(words[0]).name
+        if program == "fctui":
+            yield Command(tuple(words[1:]))
+        elif get_close_matches(program, ["fctui"], cutoff=0.75) and len(program) < 7:
+            raise ValueError(f"{program!r} is taken for a slip, in: {line}")
+        elif (found := re.search(r" -m fctui( .*)?$", shlex.join(words))) is not None:
+            yield Command(tuple(shlex.split(found[1] or "")), "" if "python" in program else program)
+
+
+def _simple_commands(line: str) -> Iterator[list[str]]:
+    """Split at pipes and lists, without comments, variables and redirections."""
+    lexer = shlex.shlex(re.sub(r" \d>", " >", line), posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    groups: list[list[str]] = [[]]
+    for word in lexer:
+        groups.append([]) if word in ("|", "||", "&", "&&", ";") else groups[-1].append(word)
+    for group in groups:
+        rest = dropwhile(_BEFORE_A_COMMAND.fullmatch, group)
+        if words := list(takewhile(lambda word: word[:1] not in ("<", ">"), rest)):
+            yield words
