@@ -1,0 +1,153 @@
+"""Runs the commands and the Python of each page's fenced blocks, in order, in an empty folder.
+
+Each command first goes through the real parser as it is written. It then runs in this process, but:
+
+- the flags of `SHORTER` are added at its end, where they override its own;
+- a detached run that the page goes on to steer keeps its total, and is stopped when the page ends;
+- the files and runs that the reader is taken to have are stand-ins;
+- those of `NEED_A_TERMINAL` run as far as their refusal, and those of `ONLY_PARSED` not at all.
+"""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from fctui import cli
+from fctui.cli.parsing import given_settings
+from fctui.core import jobs
+from fctui.core.run import list_runs
+from fctui.core.sweeps.store import list_sweeps
+from fctui.core.trainer import trainers
+from fctui.nes.rom import load_rom
+from tests.docs.manual import PAGES, ROOT, Command, examples_in
+from tests.helpers import TINY as TINY_NES
+from tests.helpers import wait_until
+from tests.morph.support import TINY as TINY_MORPH
+from tests.xiangqi.tiny import TINY as TINY_XIANGQI
+
+ONLY_PARSED = {
+    r"--cluster": "needs a Ray cluster; tests/queue/test_cluster.py has one",
+    r"^torchrun ": "needs several GPUs; tests/xiangqi/test_ranks.py has two ranks on the CPU",
+    r"^fctui runs tensorboard": "serves until it is interrupted",
+    r"^fctui xiangqi uci": "waits for a GUI",
+}
+NEED_A_TERMINAL = r"^fctui( --runs-dir \S+)?$|^fctui (play|runs watch|xiangqi play)\b"
+
+_NES = (*TINY_NES, "--threads", 1, "--no-tensorboard")
+SHORTER = {
+    r"train .*--trainer cliff": ("--total-timesteps", 2000),
+    r"train|campaign": _NES,
+    r"xiangqi train": (*TINY_XIANGQI, "--total-timesteps", 100, "--gpu-num", 1),
+    r"morph train": (*TINY_MORPH, "--total-timesteps", 16),
+    r"sweep .*--seeds": ("--seeds", 2, "--set=total-timesteps=1", "--set=eval-episodes=1"),
+    r"runs fork": ("--time-limit", 0.1),
+    r"runs (watch|clip) .*--episode": ("--episode", 1),
+    r"xiangqi eval|morph match": ("--games", 2),
+    r"eval|runs evaluate|morph display": ("--episodes", 1),
+    r"hotspot-monitor": ("--oneshot",),
+}
+"""The first that fits the command's beginning."""
+STEERING = r"fctui runs (set|practise|pause|stop) "
+ASSUMED = {"morph-tasks.md": [Command(("morph", "train", "--preset", "quick-race", "--name", "ants"))]}
+"""Runs that a page takes over from another."""
+
+EXAMPLES = {name: found for name, path in PAGES.items() if (found := list(examples_in(path.read_text())))}
+
+
+@pytest.fixture
+def stand_ins(runs_dir, mario, monkeypatch):
+    for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+    for folder in ("docs", "fctui"):
+        Path(folder).symlink_to(ROOT / folder)
+    Path("roms").mkdir()
+    shutil.copy(mario, "roms/mario.nes")
+    # Another game, which only an imported integration knows: Sprout with one pixel changed.
+    sprout = load_rom(None).path.read_bytes()
+    Path("roms/Contra.nes").write_bytes(sprout[:-1] + bytes([sprout[-1] ^ 1]))
+    (folder := Path("FOLDER")).mkdir()
+    (folder / "rom.sha").write_text(load_rom("roms/Contra.nes").sha1)
+    (folder / "data.json").write_text(json.dumps({"info": {"x": {"address": 0x14, "type": "<u2"}}}))
+    (folder / "scenario.json").write_text(json.dumps({"reward": {"variables": {"x": {"reward": 1}}}}))
+
+
+def parse(command, fctui):
+    """With the real parser, and for a training command with its trainer's checks of each value."""
+
+    def check_values(args):
+        for trainer in trainers().values():
+            if tuple(args.words[: len(trainer.command)]) == trainer.command and "settings" not in args:
+                trainer.with_preset(args.preset, given_settings(args, trainer.fields.values()))
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in cli.COMMANDS:
+            patch.setattr(cli.command_module(name), "run", check_values)
+        patch.setattr(cli, "_open_cockpit", lambda _: None)
+        attempt(command.words, fctui)
+
+
+def attempt(words, fctui):
+    try:
+        fctui(*words)
+    except SystemExit as exit:  # after --help or --version
+        assert not exit.code
+
+
+def carry_out(command, fctui, runs_dir, *, steered=False):
+    parse(command, fctui)
+    if any(re.search(pattern, str(command)) for pattern in ONLY_PARSED):
+        return
+    assert not any(word.startswith(("/", "~")) for word in command.words), f"{command} leaves its folder"
+    text = " ".join(command.words)
+    shorter = next((flags for start, flags in SHORTER.items() if re.match(rf"({start})\b", text)), ())
+    if re.search(NEED_A_TERMINAL, str(command)):
+        assert "terminal" in fctui(*command.words, *shorter, code=2).err
+        return
+    lasting = steered and bool({"--detach", "--queue"} & set(command.words))
+    attempt((*command.words, *shorter, *("--total-timesteps", "1G", "--eval-interval", 256) * lasting), fctui)
+    if lasting:
+        run = list_runs(runs_dir)[0]
+        assert wait_until(lambda: (status := run.status()).best or not status.live) and run.status().live
+
+
+@pytest.mark.usefixtures("stand_ins", "cliff")
+@pytest.mark.parametrize("page", EXAMPLES)
+def test_the_pages_commands_and_examples_run(page, fctui, runs_dir):
+    examples, names = [*ASSUMED.get(page, ()), *EXAMPLES[page]], {}
+    steered = any(re.match(STEERING, str(example)) for example in examples)
+    for example in examples:
+        if isinstance(example, Command):
+            carry_out(example, fctui, runs_dir, steered=steered)
+        else:
+            exec(compile(example, page, "exec"), names)
+
+    for sweep in list_sweeps(runs_dir):
+        fctui("sweep", "wait", sweep.name)
+    for run in list_runs(runs_dir):
+        if run.status().live and steered:
+            jobs.stop(run)
+        status = jobs.wait(run, 120)
+        assert status.state in ("finished", "stopped"), f"{run.name}: {status.cause}"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "fctui trian",
+        "fctui train --levle 1-1",
+        "fctui train --level 9-9",
+        "fctui train --total-timesteps 20X  # which the shortening would hide",
+        "FCTUI_RUNS=x fctui xiangqi train --preset gpus --cluster lab | tee log",
+        "torchrun -m fctui xiangqi trian",
+        "fctui runs wacth first",
+        'eval "$(fctui completion bsah)"',
+        "cd x && fctiu train",
+    ],
+)
+def test_a_slip_in_a_page_fails(line, fctui, runs_dir):
+    with pytest.raises((AssertionError, ValueError), match=r"code=2|slip"):
+        for command in examples_in(f"Type:\n\n```sh\n{line}\n```\n"):
+            carry_out(command, fctui, runs_dir)
