@@ -55,11 +55,12 @@ def test_missing_and_old_packages(monkeypatch):
     monkeypatch.setattr(software, "_version_of", lambda name: versions.get(name, real(name)))
     (check,), (ray,) = software.packages(), software.ray()
     assert check.state == "problem" and "av is missing; textual is 7.0, not" in check.found
-    assert "install 'av>=" in check.fix and "ray" not in check.fix
-    assert ray.state == "note" and "install 'ray[default]" in ray.fix
+    assert " 'av>=" in check.fix and "ray" not in check.fix
+    assert ray.state == "note" and " 'ray[default]" in ray.fix
 
 
 def test_the_fix_suits_the_installer(tmp_path, monkeypatch):
+    monkeypatch.setattr(installation, "find_spec", lambda _: "pip")
     assert installation.install_command("a>=1").endswith(" -m pip install 'a>=1'")
     monkeypatch.setattr(installation, "find_spec", lambda _: None)
     assert installation.install_command("a").startswith("uv pip install --python ")

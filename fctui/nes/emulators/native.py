@@ -34,7 +34,7 @@ class NativeConsoles(Consoles):
         try:
             core = import_module("fctui.nes._native")
         except ImportError:
-            return "the native core does not load (`fctui doctor` says why)"
+            return "the native core is not built, or does not load (`fctui doctor` says why)"
         if obstacle := mapper_obstacle("the native core", rom, core.MAPPERS):
             return obstacle
         try:
