@@ -2,7 +2,7 @@
 
 overhead: the sampler against bare physics and against a plain baseline, in CPU time on one thread. The
 three take turns, so that other load on the machine weighs on all alike.
-threads: two threads against one, by the clock. It needs two idle cores, so the best of many trials counts.
+threads: two threads against one, by the clock. It needs two idle cores.
 """
 
 import argparse
@@ -18,11 +18,10 @@ from threadpoolctl import threadpool_limits
 from fctui.core.settings import build
 from fctui.morph.agent import Agent
 from fctui.morph.casting import brain_of, scene_of
-from fctui.morph.learn.rollout import Rollout
+from fctui.morph.learn.collector import Collector
 from fctui.morph.presets import COMPETEVO, PRESETS
-from fctui.morph.sampler import Role, Sampler
+from fctui.morph.sampler import Role
 from fctui.morph.settings import Settings
-from fctui.morph.world.arena import Arena
 from fctui.morph.world.bodies import body_of
 from fctui.morph.world.mjcf import scene_xml, substeps
 
@@ -35,9 +34,9 @@ SETUPS = {
 
 
 class Sampling:
-    """The stepping that training does between updates, for two untrained policies. Nothing is logged."""
+    """The collecting that training does between updates, for two untrained policies. Nothing is logged."""
 
-    def __init__(self, values, threads=1):
+    def __init__(self, values, threads=1, length=1):
         settings, random = build(Settings, values), np.random.default_rng(0)
         self.scene, self.count = scene_of(settings), settings.num_envs
         roles = [
@@ -46,20 +45,14 @@ class Sampling:
             )
             for ant in self.scene.creatures
         ]
-        self.arena = Arena(self.scene, self.count, threads, random)
-        self.sampler = Sampler(self.arena, lambda seat, _: roles[seat], random)
-        self.rollouts = [Rollout(self.sampler, [(seat, slice(0, self.count))], 1) for seat in (0, 1)]
+        seatings = {seat: [(seat, slice(0, self.count))] for seat in (0, 1)}
+        self.collector = Collector(
+            self.scene, self.count, threads, lambda seat, _: roles[seat], seatings, length, random
+        )
+        self.collector.on_episode = lambda sampler, env, outcomes: sampler.arena.bout(env, outcomes, 3)
 
-    def step(self):
-        for rollout in self.rollouts:
-            rollout.before_step(0)
-        verdict = self.sampler.step()
-        for rollout in self.rollouts:
-            rollout.after_step(0, verdict, verdict.dense + verdict.sparse)
-        if len(ended := np.flatnonzero(verdict.outcomes[0])):
-            for env in ended:
-                self.arena.bout(env, verdict.outcomes[:, env], 3)
-            self.sampler.restart(ended)
+    def collect(self):
+        self.collector.collect(lambda verdict: verdict.dense + verdict.sparse, lambda: True)
 
 
 def model_of(scene):
@@ -121,12 +114,13 @@ def overhead(steps):
     """Bare physics takes the very steps that the sampler took, in a model with no sensor."""
     for name, values in SETUPS.items():
         sampling, baseline = Sampling(values), Baseline()
-        batch, bare = sampling.arena.world.batch, Batch(model_of(sampling.scene), sampling.count, 1)
+        (sampler,) = sampling.collector.samplers
+        batch, bare = sampler.arena.world.batch, Batch(model_of(sampling.scene), sampling.count, 1)
         count, spent = steps // 4 if name == "faithful" else steps, np.zeros(3)
         for step in range(count):
             bare.qpos, bare.qvel, bare.qacc_warmstart = batch.qpos, batch.qvel, batch.qacc_warmstart
-            spent[0] += seconds_of(sampling.step)
-            bare.ctrl[:] = np.concatenate(sampling.sampler.actions, axis=1)
+            spent[0] += seconds_of(sampling.collect)
+            bare.ctrl[:] = np.concatenate(sampler.actions, axis=1)
             spent[1] += seconds_of(lambda: bare.step(nstep=substeps(sampling.scene)))  # noqa: B023
             if step % 25 == 0:  # in long turns, so that it finds its caches warm
                 spent[2] += seconds_of(lambda: [baseline.step() for _ in range(250)])  # noqa: B023
@@ -138,30 +132,22 @@ def overhead(steps):
 
 
 def threads(steps):
-    for name in ("faithful", "fast"):
-        samplings = [Sampling(SETUPS[name], count) for count in (1, 2)]
-        count = steps // 4 if name == "faithful" else steps
-        # The same seed gives both the same steps, so each trial's two times are of the same work.
-        times = np.array(
-            [[seconds_of(each.step, time.perf_counter) for each in samplings] for _ in range(count)]
-        )
-        one, two = samplings[0].count / np.quantile(times[count // 4 :], 0.1, axis=0)
+    """The two take turns at whole epochs, of the length that training has."""
+    for name, values in SETUPS.items():
+        settings = build(Settings, values)
+        length = min(64, settings.min_batch_size // settings.num_envs)
+        samplings = [Sampling(values, count, length) for count in (1, 2)]
+        epochs = max(1, steps // length) * (1 if name == "faithful" else 4)
+        times = [[seconds_of(each.collect, time.perf_counter) for each in samplings] for _ in range(epochs)]
+        one, two = epochs * length * samplings[0].count / np.sum(times, axis=0)
         bare = [Batch(model_of(samplings[0].scene), samplings[0].count, count) for count in (1, 2)]
-        ceiling = np.divide(
-            *np.quantile(
-                [
-                    [seconds_of(partial(each.step, nstep=5), time.perf_counter) for each in bare]
-                    for _ in range(60)
-                ],
-                0.1,
-                axis=0,
-            )
+        stepping = [partial(each.step, nstep=substeps(samplings[0].scene)) for each in bare]
+        alone, paired = np.sum(
+            [[seconds_of(each, time.perf_counter) for each in stepping] for _ in range(200)], 0
         )
-        whole = times[:, 0].sum() / times[:, 1].sum()
         print(
-            f"{name}: {one:,.0f} steps/s on one thread and {two:,.0f} on two, {two / one:.2f} times,"
-            f" in the quickest tenth of the steps; {whole:.2f} times over all of them;"
-            f" bare physics {ceiling:.2f} times"
+            f"{name}: {one:,.0f} steps/s on one thread and {two:,.0f} on two, {two / one:.2f} times;"
+            f" bare physics {alone / paired:.2f} times"
         )
 
 

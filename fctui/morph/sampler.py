@@ -24,8 +24,11 @@ Casting = Callable[[int, int], Role]
 
 
 class Sampler:
-    def __init__(self, arena: Arena, casting: Casting, random: np.random.Generator) -> None:
-        self.arena, self._casting, self._random = arena, casting, random
+    def __init__(
+        self, arena: Arena, casting: Casting, random: np.random.Generator, first_env: int = 0
+    ) -> None:
+        """`first_env` is what `casting` calls the arena's env 0."""
+        self.arena, self._casting, self._random, self.first_env = arena, casting, random, first_env
         self._seats = range(len(arena.scene.creatures))
         self._roles: list[dict[int, Role]] = [{} for _ in self._seats]
         self._groups: list[dict[Role, Ids]] = [{} for _ in self._seats]
@@ -37,11 +40,19 @@ class Sampler:
 
     def step(self, ids: Ids | None = None) -> Verdict:
         """Act on `observations`. Afterwards, those of an env that has ended are its last ones."""
+        self.act()
+        self.arena.world.integrate(ids)
+        return self.conclude()
+
+    def act(self) -> None:
         for groups, observations, actions in zip(self._groups, self.observations, self.actions, strict=True):
             for role, envs in groups.items():
                 rows = envs if len(groups) > 1 else slice(None)
                 actions[rows] = role.agent.act(observations[rows], self._random if role.sampled else None)
-        verdict = self.arena.step(self.actions, ids)
+        self.arena.control(self.actions)
+
+    def conclude(self) -> Verdict:
+        verdict = self.arena.judge()
         self.observations = [self.arena.observe(seat) for seat in self._seats]
         return verdict
 
@@ -55,7 +66,8 @@ class Sampler:
 
     def _cast(self, seat: int, ids: Ids) -> Floats:
         """Gives out the roles, and returns the bodies that they choose."""
-        roles, cast = self._roles[seat], {env: self._casting(seat, env) for env in ids.tolist()}
+        roles = self._roles[seat]
+        cast = {env: self._casting(seat, self.first_env + env) for env in ids.tolist()}
         if any(roles.get(env) != role for env, role in cast.items()):
             roles |= cast
             self._groups[seat] = _grouped(roles)

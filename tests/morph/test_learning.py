@@ -4,15 +4,16 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from fctui.core.settings import build
+from fctui.morph.learn.collector import Collector
 from fctui.morph.learn.optimiser import Method, Optimiser
 from fctui.morph.learn.ppo import Learner, Lesson
-from fctui.morph.learn.rollout import Rollout, advantages_of
+from fctui.morph.learn.rollout import advantages_of
 from fctui.morph.learn.runner import RIVALS_AT_ONCE, Runner
 from fctui.morph.learn.training import reward_weights
-from fctui.morph.sampler import Role, Sampler
+from fctui.morph.sampler import Role
 from fctui.morph.settings import MULTI_AGENT, MULTI_EVO, SELF_PLAY, Settings
 from fctui.morph.world.bodies import skeleton
-from tests.morph.support import arena_of, scene, untrained
+from tests.morph.support import scene, untrained
 
 CPU = torch.device("cpu")
 
@@ -29,25 +30,41 @@ class Classroom:
 
     def __init__(self, env_name, count, length, **values):
         self.settings, random = build(Settings, values), np.random.default_rng(0)
-        arena = arena_of(scene(env_name, **values), count)
-        self.agent = untrained(arena.scene.creatures[0])
-        self.sampler = Sampler(arena, lambda *_: Role(self.agent, sampled=True), random)
-        self.rollout = Rollout(self.sampler, [(0, slice(0, count))], length)
+        task = scene(env_name, **values)
+        self.agent = untrained(task.creatures[0])
+        role, seatings = Role(self.agent, sampled=True), {0: [(0, slice(0, count))]}
+        self.collector = Collector(task, count, 1, lambda *_: role, seatings, length, random)
+        (self.sampler,), self.rollout = self.collector.samplers, self.collector.rollouts[0]
         self.learner = Learner(self.agent, self.settings, {}, CPU, random)
 
     def collect(self, reward):
-        for time in range(self.rollout.length):
-            self.rollout.before_step(time)
-            verdict = self.sampler.step()
-            self.rollout.after_step(time, verdict, reward(self.sampler)[None])
-            if len(ended := np.flatnonzero(verdict.outcomes[0])):
-                self.sampler.restart(ended)
-        self.rollout.before_step(self.rollout.length)
+        self.collector.collect(lambda _: reward(self.sampler)[None], lambda: True)
 
     def teach(self, epochs, reward):
         for _ in range(epochs):
             self.collect(reward)
             self.learner.learn(self.rollout, Lesson(self.settings, 1, lambda: True))
+
+
+def test_two_lanes_fill_each_column_with_its_own_env_and_repeat_with_a_seed(short_episodes):
+    task = scene("robo-sumo-ants")
+    learner, rival = (Role(untrained(task.creatures[0], seed), sampled=False) for seed in (0, 1))
+
+    def collected():
+        def casting(seat, env):
+            return learner if seat == 0 or 10 <= env < 40 else rival
+
+        seating = [(0, slice(0, 49)), (1, slice(10, 40))]
+        collector = Collector(task, 49, 2, casting, {0: seating}, 8, np.random.default_rng(0))
+        assert len(collector.samplers) == 2
+        assert collector.collect(lambda verdict: verdict.dense, lambda: True)
+        return collector.rollouts[0]
+
+    rollout = collected()
+    assert rollout.width == 79 and rollout.ended[5].all() and rollout.ended.sum() == 79
+    for observations, actions in zip(rollout.observations, rollout.actions, strict=False):
+        assert actions == pytest.approx(learner.agent.act(observations, None), abs=1e-5)
+    assert np.array_equal(rollout.rewards, collected().rewards) and rollout.rewards.all()
 
 
 def test_an_ending_stops_the_advantage_sum():

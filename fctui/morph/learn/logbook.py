@@ -9,7 +9,7 @@ import numpy as np
 from fctui.core.recordings import Recorder
 from fctui.core.session import Session
 from fctui.morph.agent import Agent
-from fctui.morph.world.arena import Arena
+from fctui.morph.sampler import Sampler
 from fctui.morph.world.bodies import first_design, traits_of
 from fctui.morph.world.rules import Outcome
 from fctui.morph.world.simulation import Array
@@ -28,9 +28,9 @@ class Logbook:
     def close(self) -> None:
         self._recorder.close()
 
-    def add(self, arena: Arena, env: int, outcomes: list[int], weights: tuple[float, float]) -> None:
+    def add(self, sampler: Sampler, env: int, outcomes: list[int], weights: tuple[float, float]) -> None:
         """The line is told from a learner's side; where both learn, the envs take turns."""
-        seats = np.flatnonzero(self._learns[:, env])
+        arena, seats = sampler.arena, np.flatnonzero(self._learns[:, sampler.first_env + env])
         seat = int(seats[env % len(seats)])
         bout = arena.bout(env, outcomes, RECORDING_STRIDE)
         start, end, furthest = (

@@ -1,5 +1,8 @@
 """One learner's steps of an epoch, and what they were worth."""
 
+from collections.abc import Sequence
+from itertools import product
+
 import numpy as np
 
 from fctui.morph.agent import Decision
@@ -30,14 +33,18 @@ def columns_in(seating: Seating) -> int:
 class Rollout:
     """The arrays are [time, column], with a column for each env of each seat."""
 
-    def __init__(self, sampler: Sampler, seating: Seating, length: int) -> None:
-        self._sampler, self.length, self.width = sampler, length, columns_in(seating)
-        ends = np.cumsum([envs.stop - envs.start for _, envs in seating]).tolist()
-        self._blocks = [
-            (seat, envs, slice(end - (envs.stop - envs.start), end))
-            for (seat, envs), end in zip(seating, ends, strict=True)
-        ]
-        seat = seating[0][0]
+    def __init__(self, samplers: Sequence[Sampler], seating: Seating, length: int) -> None:
+        self.length, self.width = length, 0
+        self._blocks: dict[Sampler, list[tuple[int, slice, slice]]] = {sampler: [] for sampler in samplers}
+        for (seat, envs), sampler in product(seating, samplers):
+            own = range(sampler.arena.count)[
+                max(0, envs.start - sampler.first_env) : max(0, envs.stop - sampler.first_env)
+            ]
+            if own:
+                columns = slice(self.width, self.width + len(own))
+                self._blocks[sampler].append((seat, slice(own.start, own.stop), columns))
+                self.width = columns.stop
+        seat, sampler = seating[0][0], samplers[0]
         self.observations = np.zeros(
             (length + 1, self.width, *sampler.observations[seat].shape[1:]), np.float32
         )
@@ -49,12 +56,12 @@ class Rollout:
         self.designs: list[tuple[int, int, list[Decision]]] = []
         """Time and column of each episode's first step, and how its body came about."""
 
-    def before_step(self, time: int) -> None:
+    def clear(self) -> None:
+        self.last_states, self.designs = [], []
+
+    def before_step(self, time: int, sampler: Sampler) -> None:
         """Also once after the last step."""
-        sampler = self._sampler
-        if time == 0:
-            self.last_states, self.designs = [], []
-        for seat, envs, columns in self._blocks:
+        for seat, envs, columns in self._blocks[sampler]:
             self.observations[time, columns] = sampler.observations[seat][envs]
             if sampler.decisions[seat] and time < self.length:
                 for row in np.flatnonzero(sampler.arena.world.steps[envs] == 0).tolist():
@@ -62,10 +69,9 @@ class Rollout:
                         (time, columns.start + row, sampler.decisions[seat][envs.start + row])
                     )
 
-    def after_step(self, time: int, verdict: Verdict, rewards: Array) -> None:
+    def after_step(self, time: int, sampler: Sampler, verdict: Verdict, rewards: Array) -> None:
         """Before the ended envs restart."""
-        sampler = self._sampler
-        for seat, envs, columns in self._blocks:
+        for seat, envs, columns in self._blocks[sampler]:
             self.actions[time, columns] = sampler.actions[seat][envs]
             self.rewards[time, columns] = rewards[seat, envs]
             self.ended[time, columns] = verdict.outcomes[seat, envs]

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from importlib import metadata
 from statistics import fmean
 
@@ -23,15 +24,14 @@ from fctui.morph.checkpoint_files import CHECKPOINTS
 from fctui.morph.checkpoints import Card, Member, open_checkpoint
 from fctui.morph.company import new_company, parent_of, resumed_company
 from fctui.morph.games import Referee
+from fctui.morph.learn.collector import Collector
 from fctui.morph.learn.judge import Judge
 from fctui.morph.learn.keeper import Keeper
 from fctui.morph.learn.logbook import Logbook
 from fctui.morph.learn.ppo import Learner, Lesson
-from fctui.morph.learn.rollout import Rollout, columns_in
+from fctui.morph.learn.rollout import columns_in
 from fctui.morph.learn.runner import History, Runner
-from fctui.morph.sampler import Sampler
 from fctui.morph.settings import Settings
-from fctui.morph.world.arena import Arena
 
 LIBRARIES = ("mujoco", "numpy", "torch")
 SCALAR_SECONDS = 1.0
@@ -120,7 +120,7 @@ class Training:
 
     def _epoch(self) -> None:
         session, runner = self._session, self._runner
-        if self._sampler.arena.scene.warming_up != self._warming_up:
+        if self._collector.scene.warming_up != self._warming_up:
             session.say("Warming up" if self._warming_up else "The warm-up is over")
             self._set_up_arena()
         with self._timing("sampling"):
@@ -131,7 +131,8 @@ class Training:
         lesson = Lesson(settings, 1 - progress * (1 - settings.final_lr_share), self._unhurried)
         with self._timing("learning"):
             reports = [
-                learner.learn(self._rollouts[index], lesson) for index, learner in self._learners.items()
+                learner.learn(self._collector.rollouts[index], lesson)
+                for index, learner in self._learners.items()
             ]
         self._statistics = {f"train/{name}": fmean(report[name] for report in reports) for name in reports[0]}
         self._statistics["train/learning_rate"] = settings.policy_lr * lesson.rate_share
@@ -146,25 +147,14 @@ class Training:
 
     def _collect(self) -> bool:
         """False if the run is to end before the epoch's steps are all there."""
-        sampler, rollouts = self._sampler, list(self._rollouts.values())
-        weights = reward_weights(self._settings, self._runner.epoch)
-        for step in range(rollouts[0].length):
-            if not self._session.keep_going():
-                return False
-            for rollout in rollouts:
-                rollout.before_step(step)
-            verdict = sampler.step()
-            rewards = weights[0] * verdict.dense + weights[1] * verdict.sparse
-            for rollout in rollouts:
-                rollout.after_step(step, verdict, rewards)
-            self._session.status.timesteps += rollouts[0].width
-            if len(ended := np.flatnonzero(verdict.outcomes[0])):
-                for env in ended.tolist():
-                    self._logbook.add(sampler.arena, env, verdict.outcomes[:, env].tolist(), weights)
-                sampler.restart(ended)
-        for rollout in rollouts:
-            rollout.before_step(rollout.length)
-        return True
+        weights = dense, sparse = reward_weights(self._settings, self._runner.epoch)
+        self._collector.on_episode = partial(self._logbook.add, weights=weights)
+        return self._collector.collect(
+            lambda verdict: dense * verdict.dense + sparse * verdict.sparse, self._session.keep_going
+        )
+
+    def _count(self, steps: int) -> None:
+        self._session.status.timesteps += steps
 
     @property
     def _warming_up(self) -> bool:
@@ -173,12 +163,11 @@ class Training:
     def _set_up_arena(self) -> None:
         settings, seatings = self._settings, self._runner.seatings
         scene = replace(self._scene, warming_up=self._warming_up, start_offset=settings.start_offset)
-        arena = Arena(scene, settings.num_envs, self._threads, self._random)
-        self._sampler = Sampler(arena, self._runner.cast, self._random)
         length = math.ceil(settings.min_batch_size / min(map(columns_in, seatings.values())))
-        self._rollouts = {
-            index: Rollout(self._sampler, seating, length) for index, seating in seatings.items()
-        }
+        self._collector = Collector(
+            scene, settings.num_envs, self._threads, self._runner.cast, seatings, length, self._random
+        )
+        self._collector.on_steps = self._count
 
     def _unhurried(self) -> bool:
         """Answers requests during an update or an evaluation, which only a stop cuts short."""

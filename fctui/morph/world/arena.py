@@ -19,6 +19,7 @@ class Arena:
         self.scene, self.count = scene, count
         self.world = Simulation(scene, count, threads, random)
         self._rules = rules_for(self.world)
+        self._actions: list[Array] = []
         self._envs = np.arange(count)
         self._trail = np.zeros((count, MAX_STEPS + 1, self.world.batch.qpos.shape[1]), np.float32)
         self.dense_sums, self.sparse_sums, self.starts, self.positions, self.furthest = np.zeros(
@@ -39,13 +40,21 @@ class Arena:
 
     def step(self, actions: Sequence[Array], ids: Ids | None = None) -> Verdict:
         """`actions` has a row for every env, by seat. With `ids`, the others stand still."""
-        world = self.world
-        actions = [
+        self.control(actions)
+        self.world.integrate(ids)
+        return self.judge()
+
+    def control(self, actions: Sequence[Array]) -> None:
+        self._actions = [
             action * seat.designs[:, 1:, 5] if seat.creature.kind == "evo" else action
-            for seat, action in zip(world.seats, actions, strict=True)
+            for seat, action in zip(self.world.seats, actions, strict=True)
         ]
-        void = world.step(actions, ids)
-        verdict = self._rules.judge(actions)
+        self.world.control(self._actions)
+
+    def judge(self) -> Verdict:
+        """Once after each `world.integrate`."""
+        world = self.world
+        void, verdict = world.blown_up(), self._rules.judge(self._actions)
         positions = np.array([self._rules.position(seat) for seat in world.seats])
         self._trail[self._envs, world.steps] = world.batch.qpos
         if world.flaws or void.any():

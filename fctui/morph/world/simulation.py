@@ -118,13 +118,18 @@ class Simulation:
         with suppress(SimulationError):  # the first step meets it again
             self.batch.forward(ids)
 
-    def step(self, actions: Sequence[Array], ids: Ids | None = None) -> Array:
-        """Returns which envs blew up. MuJoCo has put those back to a finite state."""
+    def control(self, actions: Sequence[Array]) -> None:
         for seat, action in zip(self.seats, actions, strict=True):
             seat.ctrl[:] = seat.quarters.controls(action) if seat.quarters else action
+
+    def integrate(self, ids: Ids | None = None) -> None:
+        """One control step. MuJoCo lets other threads run meanwhile."""
         with suppress(SimulationError):
             self.batch.step(ids, self._substeps)
         self.steps[slice(None) if ids is None else ids] += 1
+
+    def blown_up(self) -> Array:
+        """For each env. MuJoCo has put those back to a finite state."""
         blown: Array = self.batch.warning[:, _BLOW_UPS, 1].any(axis=1) | (self.batch.status != 0)
         return blown
 

@@ -1,0 +1,117 @@
+"""Filling the rollouts. On several threads the envs form two lanes, which take turns.
+
+While one lane's physics runs, the other's rules and policies do. Those never run together and keep their
+order, so a seed gives the same run every time.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from fctui.morph.blueprints import Scene
+from fctui.morph.learn.rollout import Rollout, Seating
+from fctui.morph.sampler import Casting, Sampler
+from fctui.morph.world.arena import Arena
+from fctui.morph.world.rules import Verdict
+from fctui.morph.world.simulation import Array
+
+Lane = Iterator[Callable[[], None]]
+"""Each of its turns ends by yielding physics, which may run during the other lane's turn."""
+
+LEAST_ENVS_PER_THREAD = 24
+"""With fewer, a second lane's calls cost more than its overlap saves."""
+
+
+class Collector:
+    def __init__(
+        self,
+        scene: Scene,
+        count: int,
+        threads: int,
+        casting: Casting,
+        seatings: Mapping[int, Seating],
+        length: int,
+        random: np.random.Generator,
+    ) -> None:
+        self.scene, self._length = scene, length
+        halves = [range(count // 2), range(count // 2, count)]
+        # On `faithful` the rules take next to no time, and one batch shares its uneven work out better.
+        overlaps = scene.physics == "fast" and 1 < threads <= count // LEAST_ENVS_PER_THREAD
+        lanes = halves if overlaps else [range(count)]
+        self.samplers = [
+            Sampler(Arena(scene, len(envs), -(-threads // len(lanes)), random), casting, random, envs.start)
+            for envs in lanes
+        ]
+        self.rollouts = {index: Rollout(self.samplers, seats, length) for index, seats in seatings.items()}
+        self.on_steps: Callable[[int], None] = lambda _: None
+        """Hears how many more steps each learner has."""
+        self.on_episode: Callable[[Sampler, int, list[int]], None] = lambda *_: None
+        """Hears of an ended env, and its outcomes, before it restarts."""
+
+    def collect(self, reward: Callable[[Verdict], Array], go_on: Callable[[], bool]) -> bool:
+        """False if `go_on` was, before the rollouts were full."""
+        for rollout in self.rollouts.values():
+            rollout.clear()
+        width = next(iter(self.rollouts.values())).width
+        steps = 0
+
+        def may_step() -> bool:
+            nonlocal steps
+            if going := go_on():
+                steps += 1
+                self.on_steps(width)
+            return going
+
+        first, *others = self.samplers
+        leader = self._lane(first, reward, lambda _: may_step())
+        if others:
+            _take_turns(leader, self._lane(others[0], reward, lambda time: time < steps))
+        else:
+            for physics in leader:
+                physics()
+        return steps == self._length
+
+    def _lane(
+        self, sampler: Sampler, reward: Callable[[Verdict], Array], may_step: Callable[[int], bool]
+    ) -> Lane:
+        for time in range(self._length + 1):
+            for rollout in self.rollouts.values():
+                rollout.before_step(time, sampler)
+            if time == self._length or not may_step(time):
+                return
+            sampler.act()
+            yield sampler.arena.world.integrate
+            self._finish(sampler, time, reward)
+
+    def _finish(self, sampler: Sampler, time: int, reward: Callable[[Verdict], Array]) -> None:
+        verdict = sampler.conclude()
+        rewards = reward(verdict)
+        for rollout in self.rollouts.values():
+            rollout.after_step(time, sampler, verdict, rewards)
+        if len(ended := np.flatnonzero(verdict.outcomes[0])):
+            for env in ended.tolist():
+                self.on_episode(sampler, env, verdict.outcomes[:, env].tolist())
+            sampler.restart(ended)
+
+
+def _take_turns(first: Lane, second: Lane) -> None:
+    """Each lane keeps to a thread of its own. Handing its physics to a pool would cost two wake-ups."""
+    batons, failed = (threading.Semaphore(1), threading.Semaphore(0)), threading.Event()
+
+    def run(lane: Lane, own: threading.Semaphore, other: threading.Semaphore) -> None:
+        try:
+            while own.acquire() and not failed.is_set() and (physics := next(lane, None)):
+                other.release()
+                physics()
+        except BaseException:
+            failed.set()
+            raise
+        finally:
+            other.release()
+
+    with ThreadPoolExecutor(1) as pool:
+        beside = pool.submit(run, second, *batons[::-1])
+        run(first, *batons)
+        beside.result()
