@@ -47,7 +47,7 @@ class Terminal:
     """Reads what the cockpit writes, and answers for the cursor's position as a real terminal would."""
 
     def __init__(self, descriptor: int, pid: int) -> None:
-        self._descriptor, self._pid = descriptor, pid
+        self._descriptor, self.pid = descriptor, pid
         self._decode = codecs.getincrementaldecoder("utf-8")(errors="replace").decode
         self._tail = ""
         self.bytes_read = self.frames = 0
@@ -58,7 +58,7 @@ class Terminal:
 
     def resize(self, columns: int, rows: int) -> None:
         fcntl.ioctl(self._descriptor, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
-        os.kill(self._pid, signal.SIGWINCH)  # it is not this terminal's session leader
+        os.kill(self.pid, signal.SIGWINCH)  # it is not this terminal's session leader
 
     def read(self, timeout: float) -> str:
         if not select.select([self._descriptor], [], [], max(0.0, timeout))[0]:
@@ -89,7 +89,7 @@ class Terminal:
 
     @property
     def peak_megabytes(self) -> float:
-        return int(Path(f"/proc/{self._pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1.024e-3
+        return int(Path(f"/proc/{self.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1.024e-3
 
     def wait(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -104,7 +104,7 @@ class Terminal:
         return f"{share:.1%} of a core, {rate / 1000:.{1 if rate < 1e4 else 0}f} KB/s"
 
     def cpu_seconds(self) -> float:
-        user, system = Path(f"/proc/{self._pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+        user, system = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 

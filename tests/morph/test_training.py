@@ -147,7 +147,7 @@ def test_a_loss_that_is_not_finite_stops_the_run_with_the_last_good_weights(trai
     run = train("run", "--value-optimizer", "SGD")
     good = checkpoint_at(run, "latest").agents[0]
     result = train("run", "--value-lr", "1e15", "--num-optim-epoch", 5, steps=64, code=1)
-    assert "no longer finite" in result.err and Run(run).status().state == "failed"
+    assert "last good weights" in result.err and Run(run).status().state == "failed"
     assert same_weights(good, checkpoint_at(run, "latest").agents[0])
     train("run", "--value-lr", "1e-3", steps=64)
 

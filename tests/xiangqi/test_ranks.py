@@ -7,9 +7,10 @@ import sys
 
 import psutil
 
+from fctui.common.tensor_files import read_arrays
 from fctui.core import jobs
 from fctui.core.run import Run
-from fctui.xiangqi.checkpoints import checkpoint_of, read_arrays
+from fctui.xiangqi.checkpoints import checkpoint_of
 from tests.xiangqi.tiny import TINY, lines_of, scalars_of, wait_until
 
 

@@ -75,16 +75,6 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(run, fctui, damage):
     assert "The replay buffer starts empty" in said
 
 
-def test_a_loss_that_is_no_number_stops_the_run_with_the_last_good_weights(run, fctui):
-    failure = resume(
-        fctui, "--total-timesteps", "1M", "--learning-rate", "1e6", "--eval-freq", "1M", code=1
-    ).err
-    assert "not a number" in failure
-    assert "checkpoint_1600.safetensors has the last good weights" in failure
-    assert all(np.isfinite(array).all() for array in latest_arrays(run).values())
-    resume(fctui, "--total-timesteps", 1700, "--learning-rate", "1e-3")
-
-
 def test_a_fork_brings_its_settings_and_its_count(run, fctui, runs_dir):
     origin = ("--init-from", checkpoint_of(run, latest=True).path, "--threads", 1)
     assert "--mode is alphazero in" in fctui("xiangqi", "train", *origin, "--mode", "muzero", code=2).err

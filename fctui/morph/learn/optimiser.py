@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from fctui.common.health import check_weights
 from fctui.core.errors import DivergedError
 from fctui.morph.networks import Weights
 from fctui.morph.world.simulation import Array
@@ -37,6 +38,7 @@ class Optimiser:
         }
         self._moments = torch.zeros((2, len(self._vector)), device=device)
         self._steps = 0
+        self.publish()
 
     def step(self, loss_of: Callable[[Tensors], torch.Tensor], rate: float) -> None:
         loss, method = loss_of(self._tensors), self._method
@@ -61,16 +63,18 @@ class Optimiser:
     def publish(self) -> None:
         for name, tensor in self._tensors.items():
             self._weights[name][...] = tensor.detach().cpu().numpy()
+        self._state = {"moments": self._moments.cpu().numpy().copy(), "steps": np.array([self._steps])}
 
     def check(self) -> None:
-        if not self._vector.isfinite().all():
-            raise DivergedError("the weights are no longer finite")
+        check_weights([self._vector])
 
     def state(self) -> dict[str, Array]:
-        return {"moments": self._moments.cpu().numpy(), "steps": np.array([self._steps])}
+        """As of the published weights."""
+        return self._state
 
     def restore(self, moments: Array | None, steps: Array | None) -> None:
         """A state of another shape, as after a change of --fix-control-std, is left out."""
         if moments is not None and steps is not None and moments.shape == self._moments.shape:
             self._moments.copy_(torch.tensor(moments))
             self._steps = int(steps[0])
+            self.publish()

@@ -8,8 +8,9 @@ from pathlib import Path
 import msgspec
 import torch
 
+from fctui.common.health import check_weights
 from fctui.core.checkpoint_store import CheckpointStore
-from fctui.core.errors import DivergedError, InputError, cause_of
+from fctui.core.errors import InputError, cause_of
 from fctui.core.files import replacing, typed_path, write_json
 from fctui.core.run import Best
 from fctui.core.session import Session
@@ -28,8 +29,6 @@ from fctui.nes.learn.moments import Moments
 from fctui.nes.learn.policies import load_weights, read_tensors
 from fctui.nes.settings import Settings
 
-LARGEST_WEIGHT = 1e6
-"""One update can wreck the weights and leave them finite, which only the next loss would show."""
 # A best checkpoint that was scored under other values of these cannot be compared with new ones.
 _TASK_SETTINGS = ("level", "disable_auto_start")
 
@@ -152,8 +151,7 @@ class Keeper:
         )
 
     def _pack(self, card: Card) -> bytes:
-        if not all(weight.abs().max() < LARGEST_WEIGHT for weight in self._model.policy.parameters()):
-            raise DivergedError(f"the weights have blown up at step {card.timesteps}")
+        check_weights(self._model.policy.parameters())
         packed = io.BytesIO()
         self._model.save(packed)
         with zipfile.ZipFile(packed, "a") as archive:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.parallel import DistributedDataParallel
 
+from fctui.common.health import check_weights
 from fctui.core.errors import DivergedError
 from fctui.xiangqi._native import Lookahead
 from fctui.xiangqi.learn.buffer import Batch
@@ -107,14 +108,12 @@ class Learner:
             return self.target.values.mean(values).cpu().numpy()
 
     def check_health(self) -> None:
-        """An update can wreck the weights, which only the next loss would show."""
         network = self.network.eval()
         with torch.no_grad():
             state = network.represent(self._hardware.tensor(Lookahead([Game()], network.frames).roots()[0]))
-            if not all(
-                tensor.isfinite().all() for tensor in (*network.predict(state), *network.parameters())
-            ):
+            if not all(tensor.isfinite().all() for tensor in network.predict(state)):
                 raise DivergedError(f"the network's output is not a number after update {self.updates}")
+        check_weights(network.parameters())
 
     def update(self, batch: Batch) -> dict[str, float]:
         settings, scaler = self.settings, self._scaler

@@ -1,0 +1,312 @@
+"""After each fault the state is true, the cause is named, and a resume works.
+
+`Trainee.ended` checks that no orphan, no traceback and no hidden cursor is left.
+"""
+
+import csv
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+
+from benchmarks.kills import Audit, is_saving, records_in, until
+from fctui.core import alerts, attempts, jobs
+from fctui.core.errors import InputError
+from fctui.core.files import leftovers
+from fctui.core.history import History
+from fctui.core.milestones import Milestones
+from fctui.core.run import Run
+from fctui.core.trials import checkpoints_of
+from tests.faults import trainee
+from tests.faults.trainee import FORKS, TRAINERS, Trainee
+
+each_trainer = pytest.mark.parametrize("trainer", TRAINERS)
+
+
+@pytest.fixture
+def start(runs_dir):
+    started = []
+
+    def command(trainer, *flags, within=runs_dir, **options):
+        started.append(Trainee(within, trainer, *flags, **options))
+        return started[-1]
+
+    yield command
+    for each in started:
+        each.dismiss()
+
+
+@pytest.fixture
+def small_disk(tmp_path, require):
+    """64 MiB, mounted only for one process, through which we reach it."""
+    require("unshare")
+    script = 'mount -t tmpfs -o size=64m small "$0" && echo mounted && read -r _'
+    command = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script, tmp_path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        if not holder.stdout.readline():
+            (pytest.fail if os.environ.get("CI") else pytest.skip)("user namespaces are turned off")
+        yield Path(f"/proc/{holder.pid}/root{tmp_path}")
+
+
+def failure_of(job):
+    """The cause, which the folder and the terminal must agree on."""
+    assert job.ended() == 1, job.shown
+    status = job.run.status()
+    assert (status.state, status.pid) == ("failed", None)
+    assert " ".join(status.cause.split()) in job.shown
+    return status.cause
+
+
+def rewrite(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@each_trainer
+def test_a_kill_in_the_middle_of_a_save(start, trainer):
+    job = start(trainer).under_way()
+
+    def frozen_while_saving():
+        if is_saving(job.run):
+            os.kill(job.pid, signal.SIGSTOP)
+            time.sleep(0.05)
+            if is_saving(job.run):
+                return True
+            os.kill(job.pid, signal.SIGCONT)
+        return False
+
+    until(frozen_while_saving, pause=0.0002)
+    audit = Audit(job.run)
+    job.kill()
+    audit.check()
+    status = job.run.status()
+    assert (status.state, status.pid, bool(leftovers(job.run.path))) == ("lost", None, True)
+    assert "was killed" in status.cause
+    job.check_resume()
+
+
+def test_a_start_that_was_killed_before_it_wrote_its_config_leaves_the_name_free(start, runs_dir):
+    (folder := runs_dir / "run").mkdir(parents=True)
+    attempts.claim(folder, 1).release()
+    (folder / "status.json").write_text('{"state": "running", "attempt": 1}')
+    job = start("nes")
+    assert job.beginning()["event"] == "started"
+    job.stop()
+
+
+def test_ranks_that_have_not_met_yet_do_not_outlive_a_killed_leader(start):
+    job = start("xiangqi", "--gpu-num", 2)
+    job.until(lambda: len(job.family()) == 2)
+    assert job.kill() == -signal.SIGKILL
+    assert job.run.status().state == "lost"
+
+
+@each_trainer
+def test_a_full_disk(start, small_disk, trainer):
+    job = start(trainer, within=small_disk).under_way()
+    audit = Audit(job.run)
+    with (small_disk / "filler").open("wb", buffering=0) as filler:
+
+        def fill():
+            with suppress(OSError):
+                while filler.write(bytes(1 << 20)):
+                    pass
+
+        job.until(lambda: fill() or not job.alive)
+        assert "the disk is full" in failure_of(job)
+        fill()
+    with pytest.raises(InputError, match="No space left"):
+        jobs.resume(job.run)
+    assert "the disk is full" in job.run.status().cause
+    audit.check()
+    (small_disk / "filler").unlink()
+    job.check_resume()
+
+
+@each_trainer
+def test_a_folder_that_becomes_read_only(start, trainer):
+    job = start(trainer, prepare=trainee.without_privileges).under_way()
+    job.run.path.chmod(0o555)
+    assert "Permission denied" in failure_of(job)
+    refused = start(trainer, prepare=trainee.without_privileges)
+    assert refused.ended() == 2 and "is read-only for you" in refused.shown
+    job.run.path.chmod(0o755)
+    job.check_resume()
+
+
+@each_trainer
+def test_a_deleted_folder_stays_deleted(start, trainer):
+    job = start(trainer).under_way()
+    until(lambda: shutil.rmtree(job.run.path, ignore_errors=True) or not job.run.path.exists())
+    assert job.ended() == 1 and "was deleted, moved" in job.shown
+    assert not job.run.path.exists()
+
+
+def test_a_moved_folder_tells_why_it_stopped_and_a_new_run_of_its_name_is_left_alone(start, runs_dir):
+    job = start("nes").under_way()
+    os.kill(job.pid, signal.SIGSTOP)
+    moved = Run(job.run.path.rename(runs_dir / "moved"))
+    successor = start("xiangqi").under_way()
+    successor.stop()
+    status = successor.run.status_file.read_bytes()
+    os.kill(job.pid, signal.SIGCONT)
+    assert job.ended() == 1
+    assert successor.run.status_file.read_bytes() == status and not list(successor.run.path.glob("*.zip"))
+    assert moved.status().state == "failed" and "was deleted, moved" in moved.status().cause
+
+
+@each_trainer
+def test_a_damaged_newest_checkpoint_gives_way_and_the_episodes_after_it_are_marked(start, fctui, trainer):
+    job = start(trainer).under_way()
+    run = job.run
+    good = job.until(lambda: next(file.timesteps for file in checkpoints_of(run) if not file.best))
+    job.until(lambda: job.newest_step() >= records_in(run.episode_log)[-1]["timesteps"] > good)
+    job.stop()
+    damaged = [file.path for file in checkpoints_of(run) if file.timesteps > good]
+    for path in damaged:
+        data = bytearray(path.read_bytes())
+        data[len(data) // 2] ^= 1
+        path.write_bytes(data)
+    before = records_in(run.episode_log)
+    undone = [episode["id"] for episode in before if episode["timesteps"] > good]
+
+    again = start(trainer)
+    assert again.beginning()["timesteps"] == good
+    again.until(lambda: len(records_in(run.episode_log)) > len(before))
+    again.stop()
+    for path in damaged:
+        assert f"{path.name} is damaged" in run.train_log.read_text()
+        assert path.with_name(f"{path.name}.damaged").exists()
+    after = records_in(run.episode_log)
+    assert after[: len(before)] == before and after[len(before)]["resumed_from"] == good
+    assert f"undoing episodes {undone[0]} to {undone[-1]}" in Milestones(run.event_log).read()[-1].text
+    fctui("runs", "export", "run", "--output", "episodes.csv")
+    with Path("episodes.csv").open(encoding="utf-8-sig") as file:
+        assert [int(row["id"]) for row in csv.DictReader(file) if row["undone"] == "True"] == undone
+    (history := History(run.episode_log)).update()
+    drawn = [e["id"] for e in after if e["id"] not in undone and e["start"] == "level"]
+    assert [episode.id for episode in history.latest(len(after))] == drawn
+
+
+@pytest.mark.parametrize(
+    ("trainer", "too_much"),
+    [("nes", "--n-steps=1M"), ("xiangqi", "--replay-buffer-size=8M"), ("morph", "--min-batch-size=2M")],
+)
+def test_running_out_of_memory(start, trainer, too_much):
+    start(trainer).under_way().stop()
+    job = start(trainer, too_much, prepare=trainee.with_little_memory)
+    assert "ran out of memory" in failure_of(job)
+    job.check_resume()
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [({"oom_kills": -1}, "has run out of memory"), ({"boot_id": "earlier"}, "machine was restarted")],
+)
+def test_a_lost_run_blames_the_kernel_or_a_restart_where_there_was_one(start, changes, cause):
+    job = start("morph")
+    job.beginning()
+    job.kill()
+    assert cause not in job.run.status().cause
+    rewrite(job.run.path / "attempts/0001.json", **changes)
+    assert cause in job.run.status().cause
+
+
+@pytest.mark.parametrize(
+    ("trainer", "flags", "wreck", "prepare"),
+    [
+        ("nes", [], [], partial(trainee.with_updates_that_scale_the_weights_by, float("nan"))),
+        ("nes", ["--checkpoint-freq=1"], [], partial(trainee.with_updates_that_scale_the_weights_by, 1e20)),
+        ("xiangqi", ["--learning-rate=1e-3"], ["--learning-rate=1e6"], int),
+        ("morph", ["--value-optimizer=SGD", "--value-lr=1e-4"], ["--value-lr=1e15"], int),
+    ],
+)
+def test_a_loss_that_is_not_finite_leaves_the_last_good_weights(start, trainer, flags, wreck, prepare):
+    start(trainer, *flags).under_way().stop()
+    job = start(trainer, *wreck, prepare=prepare)
+    cause = failure_of(job)
+    newest = next(file for file in checkpoints_of(job.run) if not file.best)
+    assert f"{newest.path.name} has the last good weights" in cause
+    job.check_resume(*flags)
+
+
+@each_trainer
+def test_of_several_resumes_at_once_one_trains(start, trainer):
+    start(trainer).under_way().stop()
+    together = FORKS.Barrier(3)
+    rivals = [start(trainer, prepare=together.wait) for _ in range(3)]
+    (winner,) = until(lambda: len(alive := [each for each in rivals if each.alive]) < 2 and alive)
+    for loser in set(rivals) - {winner}:
+        assert loser.ended() == 2
+        assert "just started by another process" in loser.shown or "already running" in loser.shown
+    winner.under_way().stop()
+    Audit(winner.run).check()
+    assert attempts.latest(winner.run.path) == 2
+
+
+def test_a_reused_pid_is_neither_trusted_nor_signalled(start, fctui):
+    job = start("nes").under_way()
+    job.kill()
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
+        for name in ("status.json", "attempts/0001.json"):
+            rewrite(job.run.path / name, pid=bystander.pid)
+        (listed,) = fctui("runs", "list", "--json").json
+        assert (listed["state"], listed["pid"]) == ("lost", None)
+        assert "it is lost" in fctui("runs", "stop", "run", code=2).err
+        job.check_resume()
+        assert bystander.poll() is None
+
+
+@pytest.mark.parametrize(("trainer", "jump"), list(zip(TRAINERS, (86_400, -86_400, 86_400), strict=True)))
+def test_a_clock_jump_ends_nothing_and_stalls_nothing(start, monkeypatch, trainer, jump):
+    offset = FORKS.Value("d", 0, lock=False)
+    job = start(trainer, "--time-limit", 3600, prepare=partial(trainee.with_clock_moved_by, offset))
+    run, real = job.under_way().run, time.time
+    offset.value = jump
+    monkeypatch.setattr(time, "time", lambda: real() + jump)
+    assert alerts.stalled_for(run, run.status()) is None
+    job.until(lambda: abs(records_in(run.episode_log)[-1]["time"] - time.time()) < 600)
+    job.stop()
+    status = run.status()
+    assert status.elapsed < 600 and 3000 < status.seconds_unused < 3600
+    monkeypatch.setattr(time, "time", real)
+    job.check_resume()
+
+
+@each_trainer
+def test_a_hang_up_saves_first(start, trainer):
+    job = start(trainer).under_way()
+    job.hang_up()
+    assert job.ended() == 0
+    status = job.run.status()
+    assert (status.state, status.activity) == ("stopped", "stopped by SIGHUP")
+    assert job.newest_step() == status.timesteps
+
+
+@pytest.mark.parametrize(
+    ("trainer", "rarely"),
+    [
+        ("nes", "--checkpoint-freq=0 --eval-interval=0 --n-steps=20000"),
+        ("xiangqi", "--checkpoint-seconds=100 --eval-freq=1M"),
+        ("morph", "--save-model-interval=1M --eval-interval=1M --min-batch-size=200000"),
+    ],
+)
+def test_checkpoints_come_by_the_clock_and_keep_to_their_budget(start, trainer, rarely):
+    quickly = partial(trainee.with_saves_overdue_after, 0.01)
+    job = start(trainer, *rarely.split(), "--checkpoint-budget", 1, prepare=quickly).under_way()
+    seen = set()
+    job.until(lambda: seen.update(file.path for file in checkpoints_of(job.run)) or len(seen) > 12)
+    job.stop()
+    best, *periodic = checkpoints_of(job.run)
+    size = sum(file.path.stat().st_size for file in (best, *periodic))
+    assert size <= 1 << 20 or len(periodic) == 3
+    assert best.best and periodic[0].timesteps == job.run.status().timesteps and periodic[-1].timesteps == 0
+    assert all(later.timesteps > earlier.timesteps for later, earlier in pairwise(periodic))
+    assert seen - {file.path for file in (best, *periodic)}
