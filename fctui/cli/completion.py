@@ -39,7 +39,7 @@ def answer_the_shell() -> None:
     top = Parser(prog="fctui")
     add_top_flags(top)
     commands = top.add_subparsers()
-    for name in (*COMMANDS, *(alias for alias in ALIASES if alias in typed)):
+    for name in (*COMMANDS, *(alias for alias in ALIASES if "_" not in alias or alias in typed)):
         parser = commands.add_parser(name, help=COMMANDS[ALIASES.get(name, name)])
         if name in typed:  # importing every command would make each Tab slow
             add_runs_dir(parser)

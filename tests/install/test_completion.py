@@ -48,7 +48,7 @@ def test_a_verb_and_an_awkward_run_name_are_completed(shell, require, runs_dir, 
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("fctui do", ["doctor"]),
+        ("fctui r", ["replay", "rom", "runs"]),
         ("fctui xiangqi train --pres", ["--preset"]),
         ("fctui train --preset pix", ["pixels", "pixels-gpu"]),
         ("fctui train --emulator=n", ["--emulator=native", "--emulator=nes-py"]),

@@ -38,8 +38,7 @@ def colour(variables: Mapping[str, str]) -> Check:
     if variables.get("COLORTERM", "").strip().lower() in ("truecolor", "24bit"):
         return Check("colour", "ok", "24 bits")
     if re.search("-(256color|kitty)$", term):
-        fix = "if the terminal has 24 bits: export COLORTERM=truecolor"
-        return Check("colour", "ok", "256 colours; replays look better with 24 bits", fix)
+        return Check("colour", "ok", "256 colours; if the terminal has more, set COLORTERM=truecolor")
     in_tmux = "in ~/.tmux.conf: set -g default-terminal tmux-256color"
     fix = in_tmux if "TMUX" in variables else "export TERM=xterm-256color"
     return Check("colour", "warning", f"TERM={term} promises at most 16; the cockpit needs 256", fix)
