@@ -4,8 +4,8 @@ import os
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -42,6 +42,13 @@ class Watcher(Protocol):
 
 class EvictedError(FctuiError):
     """A later attempt has claimed the run, or its folder is gone, so this one must write nothing more."""
+
+
+def versions_of(*libraries: str) -> dict[str, str]:
+    """For `Session.begin`."""
+    from importlib import metadata  # 30 ms
+
+    return {name: metadata.version(name) for name in libraries}
 
 
 def _cannot_practise(_: Practise) -> None:
@@ -158,6 +165,20 @@ class Session:
         self._metrics.add(self._stamp() | {"timesteps": self.status.timesteps, **values})
         if self._tensorboard:
             self._tensorboard.write(self.status.timesteps, values)
+
+    @contextmanager
+    def timing(self, phase: str, activity: str = "training") -> Iterator[None]:
+        """Counts the time inside towards `phase`, and shows `activity` meanwhile."""
+        began, self.status.activity = time.perf_counter(), activity
+        try:
+            yield
+        finally:
+            self.status.activity = "training"
+            self.seconds_in[phase] += time.perf_counter() - began
+
+    def pace_scalars(self) -> dict[str, float]:
+        shares = {f"time/{phase}_share": share for phase, share in self.status.time_shares.items()}
+        return {"time/fps": self.status.rate, **shares}
 
     def copy_episodes_to(self, path: Path) -> None:
         self._episode_copy = self._open.enter_context(Journal(path))

@@ -3,10 +3,8 @@
 import dataclasses
 import math
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from functools import partial
-from importlib import metadata
 from statistics import fmean
 
 import numpy as np
@@ -14,10 +12,11 @@ import torch
 from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
+from fctui.common.devices import gpu_if, named_device
 from fctui.core.checkpoint_store import CheckpointStore
-from fctui.core.errors import DivergedError, InputError
+from fctui.core.errors import DivergedError
 from fctui.core.machine import usable_cpus
-from fctui.core.session import Session
+from fctui.core.session import Session, versions_of
 from fctui.core.settings import Values, build
 from fctui.morph.casting import scene_of
 from fctui.morph.checkpoint_files import CHECKPOINTS
@@ -53,22 +52,13 @@ def reward_weights(settings: Settings, epoch: int) -> tuple[float, float]:
     return dense, 1 - dense
 
 
-def choose_device(settings: Settings) -> torch.device:
-    if settings.device == "auto":
-        worth_it = settings.mini_batch_size >= LARGE_MINIBATCH and torch.cuda.is_available()
-        return torch.device("cuda" if worth_it else "cpu")
-    device = torch.device(settings.device)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(f"--device {device}: torch finds no such GPU; use --device cpu", "device")
-    return device
-
-
 class Training:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._settings = settings = build(Settings, session.config.settings)
-        self._threads, device = settings.threads or usable_cpus(), choose_device(settings)
-        torch.set_num_threads(self._threads if settings.mini_batch_size >= LARGE_MINIBATCH else 1)
+        self._threads, large = settings.threads or usable_cpus(), settings.mini_batch_size >= LARGE_MINIBATCH
+        device = named_device(settings.device, gpu_if(large))
+        torch.set_num_threads(self._threads if large else 1)
 
         own = CheckpointStore(session, CHECKPOINTS).resume(open_checkpoint)
         origin = own or parent_of(settings)
@@ -95,7 +85,7 @@ class Training:
         self._scalars_due = 0.0
         self._statistics: dict[str, float] = {}
 
-        versions = {name: metadata.version(name) for name in LIBRARIES}
+        versions = versions_of(*LIBRARIES)
         machine = f"{device}, {settings.physics} physics"
         session.begin(company.timesteps, origin.path.name if origin else None, machine, versions)
         session.save, session.on_change = self._keeper.save, self._change
@@ -123,13 +113,13 @@ class Training:
         if self._collector.scene.warming_up != self._warming_up:
             session.say("Warming up" if self._warming_up else "The warm-up is over")
             self._set_up_arena()
-        with self._timing("sampling"):
+        with session.timing("sampling"):
             if not self._collect():
                 return
         settings = self._settings
         progress = min(1, session.status.timesteps / settings.total_timesteps)
         lesson = Lesson(settings, 1 - progress * (1 - settings.final_lr_share), self._unhurried)
-        with self._timing("learning"):
+        with session.timing("learning"):
             reports = [
                 learner.learn(self._collector.rollouts[index], lesson)
                 for index, learner in self._learners.items()
@@ -142,7 +132,7 @@ class Training:
         if runner.epoch % settings.save_model_interval == 0:
             self._keeper.save()
         if runner.epoch % settings.eval_interval == 0 and session.keep_going():
-            with self._timing("evaluating"):
+            with session.timing("evaluating", "evaluating"):
                 self._judge.evaluate(settings)
 
     def _collect(self) -> bool:
@@ -194,14 +184,7 @@ class Training:
 
     def _log_scalars(self) -> None:
         self._scalars_due = time.monotonic() + SCALAR_SECONDS
-        status, epoch = self._session.status, self._runner.epoch
+        epoch = self._runner.epoch
         scalars = self._statistics | self._logbook.scalars()
         scalars |= {"train/dense_share": reward_weights(self._settings, epoch)[0], "time/epoch": epoch}
-        scalars |= {f"time/{phase}_share": share for phase, share in status.time_shares.items()}
-        self._session.log_scalars(scalars | {"time/fps": status.rate})
-
-    @contextmanager
-    def _timing(self, phase: str) -> Iterator[None]:
-        began = time.perf_counter()
-        yield
-        self._session.seconds_in[phase] += time.perf_counter() - began
+        self._session.log_scalars(scalars | self._session.pace_scalars())

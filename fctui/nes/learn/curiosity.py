@@ -6,11 +6,12 @@ import numpy as np
 import torch
 from torch import nn
 
+from fctui.common.devices import named_device
 from fctui.nes.blueprints import NATURE
 from fctui.nes.emulators.consoles import Mask
 from fctui.nes.learn.encoders import convolutions, output_width
 from fctui.nes.learn.moments import Moments
-from fctui.nes.learn.network import Network, Tensors, named_device
+from fctui.nes.learn.network import Network, Tensors
 from fctui.nes.learn.rollout import Rollout
 from fctui.nes.learn.towers import Floats
 from fctui.nes.settings import Settings

@@ -1,6 +1,5 @@
 """Evaluating the policy as it trains, choosing the best checkpoint, and rolling back to it."""
 
-import time
 from collections import deque
 from statistics import fmean
 from typing import Any
@@ -135,16 +134,12 @@ class Judge:
             session.end_soon("finished", f"reached a clear rate of {scores.clear_rate:.0%}")
 
     def _play(self, episodes: int, must_finish: bool = False) -> Evaluation | None:
-        session, began = self._session, time.perf_counter()
+        session = self._session
 
         def told_to_stop() -> bool:
             session.keep_going()
             return session.hurry and not must_finish
 
-        session.status.activity = "evaluating"
-        try:
+        with session.timing("evaluate", "evaluating"):
             seed = [self._settings.seed, self._model.num_timesteps, episodes]
             return evaluate(self._model.network, self._env, episodes, seed, told_to_stop)
-        finally:
-            session.status.activity = "training"
-            session.seconds_in["evaluate"] += time.perf_counter() - began

@@ -11,7 +11,7 @@ from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.policies import ActorCriticPolicy
 from threadpoolctl import threadpool_limits
 
-from fctui.core.errors import InputError
+from fctui.common.devices import gpu_if, named_device
 from fctui.core.machine import usable_cpus
 from fctui.nes.emulators.consoles import Mask
 from fctui.nes.env.observations import Parts
@@ -26,25 +26,7 @@ def choose_device(settings: Settings) -> torch.device:
     sees_pixels = settings.observation_type not in ("tiles", "ram")
     torch.set_num_threads((settings.threads or usable_cpus()) if sees_pixels else 1)
     threadpool_limits(1, user_api="blas")  # NumPy's idle threads would spin against the emulator's
-    default = torch.device("cuda" if sees_pixels and torch.cuda.is_available() else "cpu")
-    return named_device(settings.device, default)
-
-
-def named_device(name: str, auto: torch.device) -> torch.device:
-    device = auto if name.lower() == "auto" else torch.device(name.lower())
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(
-            f"there is no {name}: torch {torch.__version__} sees {torch.cuda.device_count()} GPUs"
-        )
-    return device
-
-
-def half_precision(device: torch.device) -> torch.dtype | None:
-    """bf16 on a GPU that has it natively, fp16 on an older one, and none on a CPU."""
-    if device.type != "cuda":
-        return None
-    with torch.cuda.device(device):
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return named_device(settings.device, gpu_if(sees_pixels))
 
 
 class Network:

@@ -3,15 +3,15 @@
 import time
 from collections import deque
 from contextlib import ExitStack, closing
-from importlib import metadata
 from numbers import Real
 from statistics import fmean
 from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 
+from fctui.common.devices import half_precision
 from fctui.core.recordings import Recorder
-from fctui.core.session import OUT_OF_STEPS, Session
+from fctui.core.session import OUT_OF_STEPS, Session, versions_of
 from fctui.nes.blueprints import blueprint_for
 from fctui.nes.env.batch import BatchEnv
 from fctui.nes.env.sb3_adapter import NesVecEnv
@@ -21,7 +21,7 @@ from fctui.nes.learn.coach import Coach
 from fctui.nes.learn.evaluation import consoles_for
 from fctui.nes.learn.judge import NEVER, Judge, evaluation_episodes
 from fctui.nes.learn.keeper import Keeper, copy_path, starting_checkpoint
-from fctui.nes.learn.network import choose_device, half_precision
+from fctui.nes.learn.network import choose_device
 from fctui.nes.learn.policies import blueprint_of, with_plugin
 from fctui.nes.preparation import game_of_run
 
@@ -70,7 +70,7 @@ class Training(BaseCallback):
         self._recent: deque[dict[str, Any]] = deque(maxlen=100)
         self._scalars_due = 0.0
 
-        versions = {name: metadata.version(name) for name in LIBRARIES}
+        versions = versions_of(*LIBRARIES)
         versions[settings.emulator] = eval_env.consoles.version
         precision = f" ({str(model.network.half).removeprefix('torch.')})" if model.network.half else ""
         machine = f"{device}{precision}, {settings.emulator} emulator"
@@ -126,11 +126,10 @@ class Training(BaseCallback):
 
     def _log_scalars(self) -> None:
         self._scalars_due = time.monotonic() + SCALAR_SECONDS
-        status, recent = self._session.status, self._recent
+        recent = self._recent
         recorded = self._model.logger.name_to_value.items()
         values = {name: float(value) for name, value in recorded if isinstance(value, Real)}
-        values["time/fps"] = status.rate
-        values |= {f"time/{phase}_share": share for phase, share in status.time_shares.items()}
+        values |= self._session.pace_scalars()
         if recent:
             values |= {
                 "rollout/ep_rew_mean": fmean(episode["episode_reward"] for episode in recent),

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from fctui.common.devices import half_precision
 from fctui.core.errors import InputError
 from fctui.core.machine import usable_cpus
 from fctui.xiangqi.needs import USEFUL_THREADS
@@ -47,5 +48,5 @@ def claim_hardware(settings: Settings, local_rank: int = 0, local_ranks: int = 1
             f"{local_ranks} ranks were started on a machine with {gpus} GPU(s); each needs its own"
         )
     torch.cuda.set_device(local_rank)
-    half = torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
-    return Hardware(torch.device("cuda", local_rank), half if settings.mixed_precision else None, threads)
+    device = torch.device("cuda", local_rank)
+    return Hardware(device, half_precision(device) if settings.mixed_precision else None, threads)

@@ -26,12 +26,10 @@ class Judge:
         updates, every = self._rank.learner.updates, self._rank.learner.settings.eval_freq
         if updates // every == self._judged_at // every and not (last and updates > self._judged_at):
             return
-        session, began = self._session, time.perf_counter()
-        self._judged_at, session.status.activity = updates, "evaluating"
-        self._keeper.save(timesteps)
-        self._judge(timesteps)
-        session.status.activity = "training"
-        session.seconds_in["evaluate"] += time.perf_counter() - began
+        self._judged_at = updates
+        with self._session.timing("evaluate", "evaluating"):
+            self._keeper.save(timesteps)
+            self._judge(timesteps)
 
     def _judge(self, timesteps: int) -> None:
         session, keeper, settings = self._session, self._keeper, self._rank.learner.settings

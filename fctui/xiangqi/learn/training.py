@@ -3,12 +3,11 @@
 import time
 from collections import Counter, defaultdict
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
-from importlib import metadata
 from statistics import fmean
 
 from fctui.core.errors import DivergedError, FctuiError
 from fctui.core.recordings import Recorder
-from fctui.core.session import Session
+from fctui.core.session import Session, versions_of
 from fctui.core.settings import Values, build
 from fctui.xiangqi.engine import engine_of
 from fctui.xiangqi.launcher import launched_ranks
@@ -69,12 +68,7 @@ class Training(Rounds):
 
         session.on_change, session.save = self._take_changes, self.save
         device = f"{hardware}{f', {team.size} ranks' * (team.size > 1)}"
-        session.begin(
-            timesteps,
-            start.path.name if start else None,
-            device,
-            {name: metadata.version(name) for name in LIBRARIES},
-        )
+        session.begin(timesteps, start.path.name if start else None, device, versions_of(*LIBRARIES))
         if len(rank.buffer):
             self.say(f"The replay buffer has {len(rank.buffer):,} plies from before")
 
@@ -133,12 +127,11 @@ class Training(Rounds):
         self._changes |= values
 
     def _log_scalars(self) -> None:
-        status, learner, games = self._session.status, self.rank.learner, self._endings.total()
+        learner, games = self.rank.learner, self._endings.total()
         values = {name: fmean(samples) for name, samples in self._scalars.items()}
         values |= {f"endings/{ending}": self._endings[ending] / games for ending in ENDINGS if games}
-        values |= {f"time/{phase}_share": share for phase, share in status.time_shares.items()}
+        values |= self._session.pace_scalars()
         values |= {
-            "time/fps": status.rate,
             "train/n_updates": learner.updates,
             "train/learning_rate": learner.learning_rate,
             "rollout/buffer_plies": len(self.rank.buffer),
