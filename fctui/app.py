@@ -14,8 +14,10 @@ from textual.screen import Screen
 
 from fctui.core.errors import FctuiError, InputError, hint
 from fctui.core.user_config import user_config, user_config_file
+from fctui.widgets.hang_up import leaving_on_signals
 from fctui.widgets.marks import LIGHT_THEME, THEME
 from fctui.widgets.terminal import TerminalDriver, abilities_of
+from fctui.widgets.toasts import tell
 
 if TYPE_CHECKING:
     from fctui.core.player import Replay
@@ -116,11 +118,26 @@ class Cockpit(BaseApp):
     def __init__(self, runs_dir: Path) -> None:
         super().__init__()
         self._runs_dir = runs_dir
+        self._about_to_leave = False
 
     def get_default_screen(self) -> Screen[None]:
         from fctui.screens.home import HomeScreen
 
         return HomeScreen(self._runs_dir)
+
+    async def action_quit(self) -> None:
+        writing = [worker for worker in self.workers if worker.group == "writing"]
+        if not writing or self._about_to_leave:
+            self.exit()
+            return
+        self._about_to_leave = True
+        tell(self, "Leaving once the export is written; quit again to give it up", 3600)
+
+        async def leave() -> None:
+            await self.workers.wait_for_complete(writing)
+            self.exit()
+
+        self.run_worker(leave())
 
     def on_ready(self) -> None:
         if not gc.isenabled():  # the command starts without the collector, which saves 0.15 s
@@ -159,6 +176,7 @@ def run_replay(replay: "Replay") -> None:
 
 
 def _run(app: BaseApp) -> None:
-    app.run()
+    with leaving_on_signals(app):
+        app.run()
     if app.return_code:
         raise FctuiError("the cockpit met an error of its own, shown above; runs are not affected")

@@ -5,18 +5,23 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import IO, Any, Generic, TypeVar
+from typing import IO, Any, ClassVar, Generic, TypeVar
 
 import msgspec
 
-from fctui.core.errors import FctuiError, cause_of
+from fctui.core.errors import FctuiError, InputError, cause_of
 from fctui.core.trainer import resolve
 
 A = TypeVar("A")
 
 _CHILD = "from fctui.core.child import main; main()"
+_TIDYING_SECONDS = 0.5
+_WATCH_SECONDS = 0.2
+_LAST_WORDS_BYTES = 4096
 
 
 class Failed(msgspec.Struct, tag=True):
@@ -24,7 +29,8 @@ class Failed(msgspec.Struct, tag=True):
 
 
 class Closed(msgspec.Struct, tag=True):
-    pass
+    cause: ClassVar[str] = "it was cut off"
+    """For a caller that still waited for an answer."""
 
 
 class Child(Generic[A]):
@@ -37,12 +43,14 @@ class Child(Generic[A]):
         self._decode = msgspec.msgpack.Decoder(answers | Failed | Closed).decode
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (lives as long as the child)
         self._child = subprocess.Popen(
-            [sys.executable, "-P", "-c", _CHILD, entry],
+            [sys.executable, "-P", "-c", _CHILD, entry, str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,
+            start_new_session=True,  # so that what it starts in turn can be ended with it
         )
         self._closed = False
+        self._refusal: Failed | None = None
         self.send(first)
 
     @property
@@ -52,12 +60,19 @@ class Child(Generic[A]):
 
     def send(self, request: object) -> None:
         assert self._child.stdin is not None
-        with suppress(BrokenPipeError, ValueError):  # `receive` reports why the child is gone
+        try:
             _write(self._child.stdin, request)
+        except InputError as error:
+            self._refusal = Failed(str(error))
+        except (BrokenPipeError, ValueError):
+            pass  # `receive` reports why the child is gone
 
     def receive(self) -> A | Failed | Closed:
         """Blocks, so call it from a thread. `Closed` is the last answer."""
         assert self._child.stdout is not None
+        refusal, self._refusal = self._refusal, None
+        if refusal:
+            return refusal
         if self.has_ended:
             return Closed()
         if message := _read(self._child.stdout):
@@ -65,7 +80,7 @@ class Child(Generic[A]):
             return answer
         code = self._child.wait()
         with self._errors, self._child.stdout:
-            self._errors.seek(0)
+            self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - _LAST_WORDS_BYTES))
             last_words = self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]
         if code == 0 or self._closed:
             return Closed()
@@ -78,10 +93,14 @@ class Child(Generic[A]):
         return self.receive()
 
     def close(self) -> None:
-        """End the child at once; it holds nothing worth saving."""
+        """End the child at once. It gets a moment to remove a half-written file."""
         self._closed = True
-        self._child.kill()
-        self._child.wait()
+        for number, seconds in ((signal.SIGHUP, _TIDYING_SECONDS), (signal.SIGKILL, None)):
+            if self._child.poll() is None:
+                with suppress(ProcessLookupError, PermissionError):  # it has ended this moment
+                    os.killpg(self._child.pid, number)
+                with suppress(subprocess.TimeoutExpired):
+                    self._child.wait(seconds)
 
 
 class Link:
@@ -109,7 +128,11 @@ class Link:
 
 
 def _write(pipe: IO[bytes], message: object) -> None:
-    data = msgspec.msgpack.encode(message)
+    try:
+        data = msgspec.msgpack.encode(message)
+    except UnicodeEncodeError as error:
+        name = error.object.encode(errors="replace").decode()
+        raise InputError(f"the name {name} is not UTF-8; rename it") from None
     pipe.write(len(data).to_bytes(4, "little") + data)
     pipe.flush()
 
@@ -120,12 +143,39 @@ def _read(pipe: IO[bytes]) -> bytes:
     return data if len(data) == size else b""
 
 
-def main() -> None:
+class _HungUp(BaseException):
+    pass
+
+
+def _hang_up(*_: object) -> None:
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    raise _HungUp
+
+
+def _watch(parent: int) -> None:
+    """A busy child reads no request, and would not notice that its parent was killed."""
+    while os.getppid() == parent:
+        time.sleep(_WATCH_SECONDS)
+    os.killpg(0, signal.SIGHUP)
+    time.sleep(_TIDYING_SECONDS)
+    os.killpg(0, signal.SIGKILL)
+
+
+def _serve(entry: str) -> None:
     # Libraries print to stdout, so the answers move to a descriptor of their own.
     with os.fdopen(os.dup(1), "wb") as answers:
         os.dup2(2, 1)
         link = Link(sys.stdin.buffer, answers)
         try:
-            resolve(sys.argv[1])(link)
+            resolve(entry)(link)
         except (FctuiError, OSError) as error:
             link.answer(Failed(cause_of(error)))
+
+
+def main() -> None:
+    try:
+        signal.signal(signal.SIGHUP, _hang_up)
+        threading.Thread(target=_watch, args=(int(sys.argv[2]),), daemon=True).start()
+        _serve(sys.argv[1])
+    except _HungUp:
+        os.killpg(0, signal.SIGKILL)

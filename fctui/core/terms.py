@@ -7,6 +7,8 @@ from fctui.core.errors import InputError
 from fctui.core.run import Config
 from fctui.core.trainer import Trainer, trainer_named
 
+_LONGEST_AXIS = 12
+
 
 @dataclass(frozen=True)
 class Terms:
@@ -40,6 +42,8 @@ def trainer_of(config: Config | None) -> Trainer | None:
 
 
 def terms_for(config: Config | None) -> Terms:
-    if (trainer := trainer_of(config)) is None:
+    if config is None or (trainer := trainer_of(config)) is None:
         return Terms()
-    return Terms(trainer.axis, trainer.bucket_size, trainer.good_outcomes, trainer.curves, trainer.practises)
+    own = config.facts.get("axis")  # such as a game's score, where that stands for the position
+    axis = own if isinstance(own, str) and own.isalpha() and len(own) <= _LONGEST_AXIS else trainer.axis
+    return Terms(axis, trainer.bucket_size, trainer.good_outcomes, trainer.curves, trainer.practises)

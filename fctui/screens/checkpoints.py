@@ -1,6 +1,7 @@
 """A run's checkpoints: evaluate, replay or fork any one, or play two against each other."""
 
 import asyncio
+import shlex
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +14,11 @@ from textual.message import Message
 
 from fctui.core.child import Failed
 from fctui.core.errors import FctuiError, cause_of
-from fctui.core.player import Replay
 from fctui.core.text import short_bytes
 from fctui.core.trials import EPISODES, Trial, Verdict, checkpoints_of, start_trial
-from fctui.screens.exporting import copy_text
 from fctui.screens.run_controls import RunControls
 from fctui.widgets.bars import KeyBar, TitleBar
+from fctui.widgets.clipboard import copy_commands
 from fctui.widgets.lines import Lines
 from fctui.widgets.poller import Poller
 from fctui.widgets.row_list import RowList
@@ -143,11 +143,8 @@ class CheckpointsScreen(RunControls, inherit_bindings=False):
         return action not in ("watch", "evaluate", "branch", "mark", "copy_path") or bool(self._table.entries)
 
     def action_watch(self) -> None:
-        from fctui.screens.replay import ReplayScreen
-
         if entry := self._table.selected:
-            replay = Replay(trainer=self._trainer_name, target=str(entry.path))
-            self.app.push_screen(ReplayScreen(replay), self.report)
+            self.open_replay(entry.path)
 
     def action_branch(self) -> None:
         if entry := self._table.selected:
@@ -155,7 +152,7 @@ class CheckpointsScreen(RunControls, inherit_bindings=False):
 
     def action_copy_path(self) -> None:
         if entry := self._table.selected:
-            copy_text(self.app, str(entry.path), "the path")
+            copy_commands(self.app, [shlex.quote(str(entry.path))], "the path")
 
     def action_mark(self) -> None:
         if entry := (table := self._table).selected:
@@ -182,15 +179,16 @@ class CheckpointsScreen(RunControls, inherit_bindings=False):
         self._note(entry, "waiting…", "muted")
         async with self._one_at_a_time:
             self._note(entry, f"playing {EPISODES} episodes…", "muted")
-            with closing(start_trial(Trial(self._trainer_name, (str(entry.path),)))) as child:
-                answer = await asyncio.to_thread(child.receive)
+            try:
+                with closing(start_trial(Trial(self._trainer_name, (str(entry.path),)))) as child:
+                    answer = await asyncio.to_thread(child.receive)
+            except OSError as error:
+                answer = Failed(cause_of(error))
         self._evaluating.remove(entry)
         if isinstance(answer, Verdict):
             self._note(entry, answer.summary, "")
         else:
-            self._note(
-                entry, f"✗ {answer.cause if isinstance(answer, Failed) else 'it was cut off'}", "error"
-            )
+            self._note(entry, f"✗ {answer.cause}", "error")
 
     def _note(self, entry: _Entry, text: str, ink: str) -> None:
         self._table.results[entry] = (text, ink)

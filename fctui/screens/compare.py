@@ -3,6 +3,7 @@
 import io
 from bisect import bisect_left
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 from textual.app import ComposeResult
@@ -14,11 +15,13 @@ from fctui.core.comparison import Overlay
 from fctui.core.csv_export import write_overlay
 from fctui.core.run import Run
 from fctui.core.text import short_count, short_duration
-from fctui.screens.exporting import copy_text, export_runs
+from fctui.screens.exporting import export_runs
 from fctui.screens.menu import MenuDialog
 from fctui.widgets.bars import KeyBar, TitleBar
+from fctui.widgets.clipboard import copy_text
 from fctui.widgets.compare_feed import Compared, CompareFeed
 from fctui.widgets.compare_panels import Differences, HotspotRows, legend
+from fctui.widgets.keys import named_key
 from fctui.widgets.lines import Lines
 from fctui.widgets.overlay_chart import OverlayChart
 from fctui.widgets.poller import Poller
@@ -30,9 +33,7 @@ _PAGES = ("all", "curve", "settings", "hotspots")
 _WIDE, _TALL = 130, 40
 _CURSOR_STEPS = 50
 
-
-def _key(key: str, action: str, label: str, tooltip: str, name: str, **more: Any) -> Binding:
-    return Binding(key, action, label, tooltip=tooltip, id=f"compare.{name}", **more)
+_key = partial(named_key, "compare")
 
 
 class CompareScreen(Screen[None]):
@@ -54,41 +55,45 @@ class CompareScreen(Screen[None]):
     CompareScreen #facts.-alone { height: 1fr; width: 1fr; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        _key("down,j", "metric(1)", "metric", "Show the next metric", "next", key_display="↑↓"),
-        _key("up,k", "metric(-1)", "metric before", "Show the metric before", "before", show=False),
-        _key("slash", "find", "find", "Choose any metric by its name", "find"),
+        _key("down,j", "metric(1)", "Show the next metric", "metric", name="next", key_display="↑↓"),
+        _key("up,k", "metric(-1)", "Show the metric before", "metric before", name="before", show=False),
+        _key("slash", "find", "Choose any metric by its name"),
         _key(
             "right",
             "cursor(1)",
-            "cursor",
             "Move the cursor on; with Shift, finely",
-            "right",
+            "cursor",
+            name="right",
             key_display="←→",
         ),
-        _key("left", "cursor(-1)", "cursor back", "Move the cursor back", "left", show=False),
+        _key("left", "cursor(-1)", "Move the cursor back", "cursor back", name="left", show=False),
         Binding("shift+right", "cursor(1, True)", show=False),
         Binding("shift+left", "cursor(-1, True)", show=False),
         _key(
             "end",
             "no_cursor",
-            "no cursor",
             "Put the cursor away, and read each line's end",
-            "end",
+            "no cursor",
+            name="end",
             show=False,
         ),
-        _key("s", "smooth(1)", "smooth", "Smooth more", "smooth"),
-        _key("S", "smooth(-1)", "smooth less", "Smooth less", "rough", show=False),
-        _key("t", "axis", "time", "Plot by wall time, or by steps", "axis"),
-        _key("l", "log", "log", "Use a log axis, or a linear one", "log"),
-        _key("g", "seeds", "seeds", "Draw each seed apart, or their median", "seeds"),
-        _key("tab", "turn(1)", "page", "Give the curve, the settings or the hotspots the screen", "page"),
+        _key("s", "smooth(1)", "Smooth more", "smooth", name="smooth"),
+        _key("S", "smooth(-1)", "Smooth less", "smooth less", name="rough", show=False),
+        _key("t", "axis", "Plot by wall time, or by steps", "time"),
+        _key("l", "log", "Use a log axis, or a linear one"),
+        _key("g", "seeds", "Draw each seed apart, or their median"),
+        _key(
+            "tab", "turn(1)", "Give the curve, the settings or the hotspots the screen", "page", name="page"
+        ),
         Binding("shift+tab", "turn(-1)", show=False),
-        _key("pagedown", "scroll(5)", "scroll", "Scroll the settings and the hotspots", "down", show=False),
-        _key("pageup", "scroll(-5)", "scroll back", "Scroll them back", "up", show=False),
-        _key("x", "export", "export", "Write an HTML report or a CSV table of these runs", "export"),
-        _key("y", "copy", "copy", "Copy the chart as CSV", "copy"),
-        _key("T", "tensorboard", "TensorBoard", "Serve these runs on localhost", "tensorboard", show=False),
-        _key("escape", "app.back", "back", "Go back", "back"),
+        _key(
+            "pagedown", "scroll(5)", "Scroll the settings and the hotspots", "scroll", name="down", show=False
+        ),
+        _key("pageup", "scroll(-5)", "Scroll them back", "scroll back", name="up", show=False),
+        _key("x", "export", "Write an HTML report or a CSV table of these runs"),
+        _key("y", "copy", "Copy the chart as CSV"),
+        _key("T", "tensorboard", "Serve these runs on localhost", "TensorBoard", show=False),
+        _key("escape", "app.back", "Go back", "back", name="back"),
     ]
 
     def __init__(self, runs: list[Run]) -> None:

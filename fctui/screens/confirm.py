@@ -4,14 +4,14 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical
-from textual.screen import ModalScreen
+from textual.containers import Horizontal
 from textual.widgets import Button, Static
 
 from fctui.core.text import printable
+from fctui.screens.dialog import Dialog
 
 
-class ConfirmDialog(ModalScreen[bool]):
+class ConfirmDialog(Dialog[bool]):
     """Starts on the harmless answer, so that a stray Enter does nothing."""
 
     AUTO_FOCUS = "#no"
@@ -22,16 +22,14 @@ class ConfirmDialog(ModalScreen[bool]):
     ]
 
     def __init__(self, title: str, question: str, verb: str) -> None:
-        super().__init__()
-        self._heading, self._question, self._verb = title, question, verb
+        super().__init__(title)
+        self._question, self._verb = question, verb
 
-    def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog -grave") as dialog:
-            dialog.border_title = self._heading
-            yield Static(printable(self._question), markup=False)
-            with Horizontal(classes="buttons"):
-                yield Button(f"y {self._verb}", id="yes", compact=True)
-                yield Button("n cancel", id="no", compact=True)
+    def contents(self) -> ComposeResult:
+        yield Static(printable(self._question), markup=False)
+        with Horizontal(classes="buttons"):
+            yield Button(f"y {self._verb}", id="yes", compact=True)
+            yield Button("n cancel", id="no", compact=True)
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
         self.dismiss(event.button.id == "yes")

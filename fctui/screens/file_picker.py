@@ -11,14 +11,14 @@ from typing import ClassVar
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Vertical
 from textual.content import Content
-from textual.screen import ModalScreen
 from textual.widgets import Input, OptionList
 
+from fctui.core.errors import FctuiError
 from fctui.core.files import typed_path
 from fctui.core.settings import Field
 from fctui.core.text import printable
+from fctui.screens.dialog import Dialog
 
 _MAX_ENTRIES = 500
 
@@ -63,9 +63,8 @@ def _in_zip(folder: str, suffixes: tuple[str, ...]) -> list[str]:
     return []
 
 
-class FilePicker(ModalScreen[str]):
+class FilePicker(Dialog[str]):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "dismiss"),
         Binding("up", "move(-1)"),
         Binding("down", "move(1)"),
         Binding("pageup", "move(-10)"),
@@ -74,7 +73,7 @@ class FilePicker(ModalScreen[str]):
     ]
 
     def __init__(self, field: Field, find_files: Callable[[str], list[tuple[Path, str]]], typed: str) -> None:
-        super().__init__()
+        super().__init__(field.flag, "↑↓ select · Tab completes · Enter picks · Esc cancels")
         self._field = field
         self._find_files = find_files
         self._found: list[Entry] | None = None
@@ -83,15 +82,12 @@ class FilePicker(ModalScreen[str]):
         self._input = Input(
             typed, placeholder="type to filter, or a path", compact=True, select_on_focus=False
         )
+        self._input.cursor_blink = False
         self._list = OptionList(compact=True)
         self._list.can_focus = False
 
-    def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog") as dialog:
-            dialog.border_title = self._field.flag
-            dialog.border_subtitle = "↑↓ select · Tab completes · Enter picks · Esc cancels"
-            yield self._input
-            yield self._list
+    def contents(self) -> ComposeResult:
+        yield from (self._input, self._list)
 
     def on_mount(self) -> None:
         self._list_soon()
@@ -143,7 +139,10 @@ class FilePicker(ModalScreen[str]):
 
     def _entries_for(self, typed: str) -> list[Entry]:
         if self._found is None:
-            self._found = [Entry(_nearby(path), about) for path, about in self._find_files(self._field.name)]
+            finds = []
+            with suppress(FctuiError, OSError):  # browsing still works
+                finds = self._find_files(self._field.name)
+            self._found = [Entry(_nearby(path), about) for path, about in finds]
         found = [entry for entry in self._found if typed.lower() in f"{entry.path} {entry.about}".lower()]
         unset = [Entry("", self._field.help)] if self._field.optional and not typed else []
         known = {entry.path for entry in found}
@@ -152,4 +151,6 @@ class FilePicker(ModalScreen[str]):
 
 
 def _nearby(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    with suppress(OSError, ValueError):  # it lies elsewhere, or our own folder is gone
+        return str(path.relative_to(Path.cwd()))
+    return str(path)

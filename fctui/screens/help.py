@@ -7,8 +7,10 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
-from textual.screen import ModalScreen, Screen
+from textual.screen import Screen
 from textual.widgets import Static
+
+from fctui.screens.dialog import Dialog
 
 
 def _explained_bindings(screen: Screen[object]) -> list[Binding]:
@@ -23,20 +25,19 @@ def _explained_bindings(screen: Screen[object]) -> list[Binding]:
     return list(explained.values())
 
 
-class HelpScreen(ModalScreen[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,question_mark,f1,q,enter", "dismiss")]
+class HelpScreen(Dialog[None]):
+    FRAME = VerticalScroll
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,f1,q,enter", "dismiss")]
 
     def __init__(self, screen: Screen[object]) -> None:
-        super().__init__()
+        super().__init__("Help", "↑↓ scroll · Esc closes")
         self._about = screen.HELP or ""
         self._explained = _explained_bindings(screen)
 
-    def compose(self) -> ComposeResult:
+    def contents(self) -> ComposeResult:
         keys = Table.grid(padding=(0, 2))
         keys.add_column(justify="right", style=f"bold {self.app.theme_variables['primary']}")
         for binding in self._explained:
             keys.add_row(Text(self.app.get_key_display(binding)), Text(binding.tooltip))
-        with VerticalScroll(classes="dialog") as dialog:
-            dialog.border_title, dialog.border_subtitle = "Help", "↑↓ scroll · Esc closes"
-            yield Static(keys)
-            yield Static(self._about, markup=False, classes="about")
+        yield Static(keys)
+        yield Static(self._about, markup=False, classes="about")

@@ -9,7 +9,6 @@ from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.message import Message
-from textual.notifications import SeverityLevel
 
 from fctui.core.errors import FctuiError, cause_of
 from fctui.core.run import Run
@@ -20,6 +19,7 @@ from fctui.widgets.poller import Poller
 from fctui.widgets.run_list import RunInfo, RunList, read_run
 from fctui.widgets.run_query import FILTER_HELP
 from fctui.widgets.spans import Line
+from fctui.widgets.toasts import report, tell
 from fctui.widgets.welcome import Welcome
 
 if TYPE_CHECKING:
@@ -123,8 +123,10 @@ class HomeScreen(RunBrowser):
             self._show()
 
     def on_alerted(self, alert: "Alerted") -> None:
-        severity: SeverityLevel = "error" if alert.grave else "information"
-        self.app.notify(alert.text, severity=severity, timeout=15 if alert.grave else 4, markup=False)
+        if alert.grave:
+            report(self.app, alert.text, 15)
+        else:
+            tell(self.app, alert.text, 4)
         if alert.bell:
             self.app.bell()
 
@@ -202,10 +204,12 @@ class HomeScreen(RunBrowser):
             self.open_live_view(info)
 
     def _look(self) -> bool:
-        infos = self._run_list.read()
-        if infos != self._listed:
+        problem, infos = self._run_list.problem, self._run_list.read()
+        if (problem, infos) != (self._run_list.problem, self._listed):
             self._listed = infos
-            self.post_message(RunsListed())
+            # At any message to a covered screen, Textual sends the whole of the one on top again.
+            if not self._poller.covered:
+                self.post_message(RunsListed())
         for alert in self._alerts.alerts_in(infos) if self._alerts else ():
             self.post_message(alert)
         return False
@@ -213,6 +217,7 @@ class HomeScreen(RunBrowser):
     def _show(self) -> None:
         infos = self._listed
         self._title_bar.show("runs", _shortened(self.runs_dir), _state_counts(infos))
+        self._welcome.show_problem(self._run_list.problem)
         self._show_rows(infos)
         self._size_table()
         self._table.display, self._welcome.display = bool(infos), not infos

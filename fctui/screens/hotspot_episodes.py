@@ -10,15 +10,14 @@ from textual.binding import Binding, BindingType
 
 from fctui.core.episodes import Episode
 from fctui.core.errors import FctuiError, cause_of
-from fctui.core.player import Replay
 from fctui.core.requests import Practise
+from fctui.core.terms import terms_for
 from fctui.core.text import short_count
 from fctui.screens.place_controls import PlaceControls
-from fctui.screens.replay import ReplayScreen
 from fctui.widgets.bars import KeyBar, TitleBar
 from fctui.widgets.lines import Lines
 from fctui.widgets.marks import outcome_mark
-from fctui.widgets.run_feed import RunFeed, terms_of
+from fctui.widgets.run_feed import RunFeed
 from fctui.widgets.run_list import RunInfo
 from fctui.widgets.spans import Line, centred, fit
 
@@ -52,7 +51,7 @@ class HotspotEpisodesScreen(PlaceControls):
 
     def __init__(self, runs_dir: Path, info: RunInfo, place: Practise) -> None:
         super().__init__(runs_dir, info)
-        self._place, self._axis = place, terms_of(info).axis
+        self._place, self._axis = place, terms_for(info.config).axis
         self._episodes: list[Episode] = []
         self._instead = "Reading the episodes…"
         self._cursor = self._top = 0
@@ -94,16 +93,11 @@ class HotspotEpisodesScreen(PlaceControls):
         self._draw()
 
     def action_play(self) -> None:
-        if self.info.config is None or not self.info.ours:
-            self.report("it cannot be played: the FC Emulator Toolkit did not record its episodes")
-            return
-        replay = Replay(
-            trainer=self.info.config.trainer,
-            target=str(self.info.run.path),
-            episode=self._episodes[self._cursor].id,
-            display="terminal",
-        )
-        self.app.push_screen(ReplayScreen(replay), self.report)
+        if self.info.ours:
+            self.open_replay(episode=self._episodes[self._cursor].id, display="terminal")
+        else:
+            unrecorded = "the FC Emulator Toolkit did not record its episodes"
+            self.report(f"it cannot be played: {unrecorded if self.info.config else self.info.status.cause}")
 
     def _ended_here(self) -> list[Episode]:
         with RunFeed(self.info.run, self.post_message).history() as history:

@@ -24,7 +24,7 @@ def remappable(app: type[App[Any]]) -> dict[str, Binding]:
     """By id. It imports every screen."""
     for module in pkgutil.walk_packages(screens.__path__, f"{screens.__name__}."):
         import_module(module.name)
-    ours = (kind for kind in (app, *_descendants(DOMNode)) if kind.__module__.startswith("fctui."))
+    ours = (kind for kind in (app, *descendants(DOMNode)) if kind.__module__.startswith("fctui."))
     bindings = {
         binding.id: binding for kind in ours for binding in vars(kind).get("BINDINGS", ()) if binding.id
     }
@@ -59,7 +59,7 @@ def _key_name(typed: str) -> str:
     return "+".join([*sorted(modifiers), key])
 
 
-def _descendants(kind: type[DOMNode]) -> Iterator[type[DOMNode]]:
+def descendants(kind: type[DOMNode]) -> Iterator[type[DOMNode]]:
     for child in kind.__subclasses__():
         yield child
-        yield from _descendants(child)
+        yield from descendants(child)

@@ -25,6 +25,7 @@ from fctui.core.text import printable
 from fctui.core.trainer import Trainer, trainer_named, trainers
 from fctui.screens.file_picker import FilePicker
 from fctui.widgets.bars import KeyBar, TitleBar
+from fctui.widgets.clipboard import copy_commands, spelt_out
 from fctui.widgets.setting_row import SettingRow
 from fctui.widgets.settings_form import GroupHeading, SettingsForm
 
@@ -162,11 +163,9 @@ class LaunchScreen(Screen[Run]):
 
     def action_copy_command(self) -> None:
         try:
-            self.app.copy_to_clipboard(self._command_line())
-        except InputError as error:
+            copy_commands(self.app, [self._command_line()])
+        except (FctuiError, OSError) as error:
             self._refuse([error], go_there=True)
-        else:
-            self.notify("Sent the command to your terminal's clipboard", timeout=2.5)
 
     def action_launch(self) -> None:
         if not self._launching:
@@ -193,8 +192,8 @@ class LaunchScreen(Screen[Run]):
         return self._launcher.command(self._form.typed_values())
 
     def _form_changed(self) -> None:
-        with suppress(InputError):  # the check will name it
-            self._command.update(f"$ {printable(self._command_line())}")
+        with suppress(FctuiError, OSError):  # the check will name it
+            self._command.update(f"$ {spelt_out(self._command_line())}")
         self._check_soon()
 
     def _show_help(self) -> None:

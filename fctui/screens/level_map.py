@@ -1,33 +1,27 @@
 """A level's hotspots, under its picture."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.color import Color
 
 from fctui.core.hotspots import Hotspot
 from fctui.core.requests import Practise
 from fctui.screens.place_controls import PlaceControls
 from fctui.widgets import level_view
 from fctui.widgets.bars import KeyBar, TitleBar
-from fctui.widgets.frame_view import FrameView
-from fctui.widgets.level_view import GUTTER, Heat
-from fctui.widgets.lines import Lines
-from fctui.widgets.map_camera import MapCamera, whole_level
+from fctui.widgets.lens import PERIODS, Lens
+from fctui.widgets.level_view import Heat
 from fctui.widgets.map_feed import HeatFeed, HeatRead, PictureDrawn, PictureFeed
+from fctui.widgets.map_view import MapView, starts_of
 from fctui.widgets.poller import Poller
-from fctui.widgets.run_feed import PERIODS, Digest, Lens, RunChanged, RunFeed
+from fctui.widgets.run_feed import Digest, RunChanged, RunFeed
 from fctui.widgets.run_list import RunInfo
-from fctui.widgets.spans import Line, centred
+from fctui.widgets.spans import Line
 
 _POLL_SECONDS = 0.25
-_BUCKET_SCALES = (0.25, 0.5, 1, 2, 4, 8, 16)
-_PICTURE_SHARE = 0.42
-_FOOT_ROWS = 4
 
 
 class LevelMapScreen(PlaceControls):
@@ -37,10 +31,6 @@ class LevelMapScreen(PlaceControls):
         " stayed is a straight line, and one that moved is a staircase. The picture reaches as far as the"
         " agent has."
     )
-    DEFAULT_CSS = f"""
-    LevelMapScreen FrameView {{ margin-left: {GUTTER}; height: 0; }}
-    LevelMapScreen Lines {{ height: 1fr; }}
-    """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "episodes", "episodes", tooltip="List the episodes that ended here", id="map.open"),
         Binding(
@@ -88,19 +78,17 @@ class LevelMapScreen(PlaceControls):
         self._feed.lens = Lens(PERIODS[2])
         self._heat_feed = HeatFeed(self._feed, self.post_message)
         self._picture_feed = PictureFeed(self._feed, self.post_message)
-        self._has_pictures = bool(info.ours and self.trainer and self.trainer.level_map)
+        self._has_pictures = bool(info.ours and (trainer := self.current_trainer) and trainer.level_map)
         self._pictures: dict[str, PictureDrawn] = {}
         self._digest: Digest | None = None
         self._waiting = "Reading the episodes…"
         self._shows_heat = False
         self._heat_read: HeatRead | None = None
-        self._camera = MapCamera()
-        self._cut: object = None
-        self._title_bar, self._frame_view, self._lines = TitleBar(), FrameView(), Lines()
+        self._title_bar, self._map = TitleBar(), MapView()
         self._pollers = [Poller(look, _POLL_SECONDS) for look in (self._look, self._picture_feed.look)]
 
     def compose(self) -> ComposeResult:
-        yield from (self._title_bar, self._frame_view, self._lines, KeyBar())
+        yield from (self._title_bar, self._map, KeyBar())
 
     def on_mount(self) -> None:
         for poller in self._pollers:
@@ -133,9 +121,9 @@ class LevelMapScreen(PlaceControls):
         self._draw()
 
     def on_click(self, click: events.Click) -> None:
-        if (view := self._camera.view) and self._starts and 0 < click.screen_y < self.size.height - 1:
-            position = view.first + (click.screen_x - GUTTER) * view.per_column - view.bucket_size / 2
-            self._go_to(min(self._starts, key=lambda start: abs(start - position)))
+        position, starts = self._map.position_at(click.screen_x), starts_of(self._spots, self._heat)
+        if position is not None and starts and 0 < click.screen_y < self.size.height - 1:
+            self._go_to(min(starts, key=lambda start: abs(start - position)))
 
     @property
     def chosen_level(self) -> str | None:
@@ -160,8 +148,8 @@ class LevelMapScreen(PlaceControls):
             self.app.push_screen(HotspotEpisodesScreen(self.runs_dir, self.info, place))
 
     def action_walk(self, direction: int) -> None:
-        here = self.place.start if self.place else 0
-        ahead = [start for start in self._starts[::direction] if (start - here) * direction > 0]
+        here, starts = self.place.start if self.place else 0, starts_of(self._spots, self._heat)
+        ahead = [start for start in starts[::direction] if (start - here) * direction > 0]
         self._go_to(next(iter(ahead), here))
 
     def action_rank(self, step: int) -> None:
@@ -170,7 +158,7 @@ class LevelMapScreen(PlaceControls):
             self._go_to(ranked[max(0, min(rank, len(ranked) - 1))])
 
     def action_zoom(self, step: int) -> None:
-        self._camera.zoom(step)
+        self._map.camera.zoom(step)
         self._draw()
 
     def action_heat(self) -> None:
@@ -186,12 +174,10 @@ class LevelMapScreen(PlaceControls):
         self._draw()
 
     def action_window(self, step: int) -> None:
-        periods = [period for period in PERIODS if self.info.ours or period.seconds is None]
-        self._change_lens(period=periods[(periods.index(self._feed.lens.period) + step) % len(periods)])
+        self._look_through(self._feed.lens.with_period(step, timed=self.info.ours))
 
     def action_bucket(self, step: int) -> None:
-        index = _BUCKET_SCALES.index(self._feed.lens.bucket_scale) + step
-        self._change_lens(bucket_scale=_BUCKET_SCALES[index % len(_BUCKET_SCALES)])
+        self._look_through(self._feed.lens.with_buckets(step))
 
     @property
     def _levels(self) -> list[str]:
@@ -199,24 +185,15 @@ class LevelMapScreen(PlaceControls):
 
     @property
     def _spots(self) -> list[Hotspot]:
-        return (
-            [spot for spot in self._digest.window.hotspots if spot.level == self._level]
-            if self._digest
-            else []
-        )
+        return self._digest.spots_in(self._level) if self._digest else []
 
     @property
-    def _heat(self) -> Heat:
-        """Empty while the bars are shown, or until it has been read for this level and these buckets."""
+    def _heat(self) -> Heat | None:
+        """None while the bars are shown; empty until it has been read for this level and these buckets."""
+        if not self._shows_heat:
+            return None
         read, digest = self._heat_read, self._digest
-        fits = read and digest and read.wish[:2] == (self._level, digest.bucket_size)
-        return read.heat if read and fits and self._shows_heat else []
-
-    @property
-    def _starts(self) -> list[int]:
-        """Of the hotspots on show."""
-        over_time = (spot for _, spots in self._heat for spot in spots)
-        return sorted({spot.start for spot in (*self._spots, *over_time)})
+        return read.heat if read and digest and read.wish[:2] == (self._level, digest.bucket_size) else []
 
     @property
     def _conditions(self) -> object:
@@ -226,8 +203,8 @@ class LevelMapScreen(PlaceControls):
         self._position = position
         self._draw()
 
-    def _change_lens(self, **changes: object) -> None:
-        self._feed.lens = replace(self._feed.lens, **changes)  # type: ignore[arg-type]
+    def _look_through(self, lens: Lens) -> None:
+        self._feed.lens = lens
         self._pollers[0].wake()
 
     def _look(self) -> bool:
@@ -236,48 +213,19 @@ class LevelMapScreen(PlaceControls):
         return more
 
     def _draw(self) -> None:
-        (width, height), digest, level = self.size, self._digest, self._level or ""
-        drawn = self._pictures.get(level)
-        picture = drawn.picture if drawn else None
-        picture_rows = round((height - 2) * _PICTURE_SHARE) if picture else 0
-        room = height - 2 - _FOOT_ROWS
-        if digest is None or level not in digest.furthest or room - picture_rows < 3 or width < 4 * GUTTER:
-            self._frame_view.display = False
-            self._title_bar.show(self.info.run.name, "map")
+        digest, level, name = self._digest, self._level or "", self.info.run.name
+        if self.info.config is None or digest is None or level not in digest.furthest:
             waiting = "The places where episodes end badly will show here." if digest else self._waiting
-            self._lines.show(centred(waiting, width, height - 2), fit_height=False)
+            self._title_bar.show(name, "map")
+            self._map.show_notice(waiting if self.info.config else f"✗ {self.info.status.cause}")
             return
-        place, spots, (across, down) = self.place, self._spots, self._frame_view.cell
-        chosen, axis = place.start if place else None, digest.terms.axis
-        marks = [*self._starts, digest.furthest[level]]
-        whole = whole_level(marks, picture.last if picture else 0, width - GUTTER, digest.bucket_size)
-        natural = picture.height * across / (picture_rows * down) if picture else whole.per_column
-        view = self._camera.aim(whole, natural, chosen)
-        picture_rows = min(picture_rows, max(1, round(picture_rows * natural / view.per_column)))
-        self._frame_view.display, self._frame_view.styles.height = bool(picture), picture_rows
-        self._wish_for(level, digest, rows := room - picture_rows)
-        if picture and self._cut != (
-            cut := (picture, view, picture_rows, self._frame_view.cell, self.app.theme)
-        ):
-            self._cut, paper = cut, Color.parse(self.app.theme_variables["background"]).rgb
-            self._frame_view.show(picture.cut(view, picture_rows, self._frame_view.cell, paper))
-
-        body = (
-            level_view.heat(view, self._heat, rows)
-            if self._shows_heat
-            else level_view.bars(view, spots, chosen, rows)
-        )
-        verdict: Line = [(f"No failures here in the {digest.period.label}.", "success")]
-        if place:
-            spot = next((spot for spot in spots if spot.start == chosen), None)
-            verdict = level_view.verdict(spot, place.start, digest.bucket_size, axis)
-        foot = [level_view.axis(view, chosen, axis), level_view.overview(view, whole, spots), verdict]
-        self._lines.show([*body, *foot, self._last_line(digest, drawn)], fit_height=False)
-        which = f" ({self._levels.index(level) + 1} of {len(self._levels)})" * (len(self._levels) > 1)
+        drawn, chosen = self._pictures.get(level), self.place.start if self.place else None
+        picture = drawn.picture if drawn else None
+        if rows := self._map.show(digest, level, chosen, self._heat, picture, self._last_line(digest, drawn)):
+            self._wish_for(level, digest, rows)
         period = "over the whole run" if self._shows_heat else digest.period.label
-        self._title_bar.show(
-            self.info.run.name, f"map of {level}{which}" if level else "map", [(period, "muted")]
-        )
+        subject = f"map of {level}{digest.place_of(level)}" if level else "map"
+        self._title_bar.show(name, subject, [(period, "muted")])
 
     def _last_line(self, digest: Digest, drawn: PictureDrawn | None) -> Line:
         if self._shows_heat:

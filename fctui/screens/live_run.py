@@ -154,24 +154,18 @@ class LiveRunScreen(RunControls):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "practise":
-            trainer, live = self.current_trainer, self.current and self.current.status.live
-            return bool(live and trainer and trainer.practises and self._dashboard.worst_place)
+            return self.can_practise and self._dashboard.worst_place is not None
         return self._level_count > 1 if action == "level" else super().check_action(action, parameters)
 
     def action_practise(self) -> None:
-        from fctui.core import steering
-
         if place := self._dashboard.worst_place:
-            run, (_, start, stop) = self._opened_with.run, place
-            self.carry_out(
-                lambda: steering.practise(run, *place), f"{run.name} is practising {start}–{stop - 1}"
-            )
+            self.practise(*place)
 
     def action_bucket(self, step: int) -> None:
-        self._dashboard.step_bucket_size(step)
+        self._dashboard.lens = self._dashboard.lens.with_buckets(step)
 
     def action_window(self, step: int) -> None:
-        self._dashboard.step_period(step, timed=self._opened_with.ours)
+        self._dashboard.lens = self._dashboard.lens.with_period(step, timed=self._opened_with.ours)
 
     def action_level(self, step: int) -> None:
         self._dashboard.step_level(step)

@@ -5,10 +5,9 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Vertical
-from textual.screen import ModalScreen
 from textual.widgets import Input
 
+from fctui.screens.dialog import Dialog
 from fctui.widgets.row_list import RowList
 from fctui.widgets.spans import Line, fit, width_of
 
@@ -39,11 +38,10 @@ class _Choices(RowList, can_focus=False):
         return "", [[(fit(name, cells), "bold"), (self._choices[name], "muted")] for name in names]
 
 
-class MenuDialog(ModalScreen[str]):
+class MenuDialog(Dialog[str]):
     """`choices` are names, each with a description. Typing narrows them down."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "dismiss"),
         Binding("up", "move(-1)"),
         Binding("down", "move(1)"),
         Binding("pageup", f"move(-{_MOST_ROWS})"),
@@ -51,15 +49,13 @@ class MenuDialog(ModalScreen[str]):
     ]
 
     def __init__(self, title: str, choices: Mapping[str, str]) -> None:
-        super().__init__()
-        self._heading, self._choices = title, _Choices(choices)
+        super().__init__(title, "Enter chooses · Esc cancels")
+        self._choices = _Choices(choices)
 
-    def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog") as dialog:
-            dialog.border_title, dialog.border_subtitle = self._heading, "Enter chooses · Esc cancels"
-            yield (field := Input(placeholder="type to search", compact=True))
-            field.cursor_blink = False
-            yield self._choices
+    def contents(self) -> ComposeResult:
+        yield (field := Input(placeholder="type to search", compact=True))
+        field.cursor_blink = False
+        yield self._choices
 
     def action_move(self, rows: int) -> None:
         self._choices.action_move(rows)

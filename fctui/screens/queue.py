@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.message import Message
 
-from fctui.core.errors import FctuiError
+from fctui.core.errors import FctuiError, cause_of
 from fctui.core.queue import line
 from fctui.core.queue.tickets import Queue, Ticket
 from fctui.core.run import Run
@@ -45,7 +45,7 @@ class QueueList(RowList):
         names = min(width // 3, max(12, *(len(info.run.name) for info, _ in self.entries)))
         lines: list[Line] = []
         for info, ticket in (self.entries[n] for n in numbers):
-            status, needs, (state, ink) = info.status, ticket.needs, state_label(info.status.state)
+            status, needs, (state, ink) = info.status, ticket.needs, state_label(info.state)
             amounts = f"{needs.cores * needs.ranks:>6}{needs.memory * needs.ranks / 2**30:>6.1f}"
             amounts += f"{needs.gpus * needs.ranks or '':>5}  "
             about = (
@@ -129,7 +129,7 @@ class QueueScreen(RunControls, inherit_bindings=False):
             if self.current:
                 change(self.current.run)
         except (FctuiError, OSError) as error:
-            self.report(str(error))
+            self.report(cause_of(error))
         self.look_again()
 
     def _look(self) -> bool:

@@ -1,32 +1,29 @@
 """Watching a checkpoint or a training episode, and taking over from it."""
 
-import asyncio
-import os
-import sys
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
 from textual import events, work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.command import SimpleCommand
 from textual.screen import Screen
 from textual.widgets import Static
 
+from fctui.core.checkpoints import CheckpointFile
 from fctui.core.child import Failed
-from fctui.core.errors import cause_of
+from fctui.core.errors import FctuiError, cause_of
 from fctui.core.player import MODES, Consult, Export, Keep, Look, Opened, Replay, Switch
 from fctui.core.text import printable
-from fctui.core.trainer import CheckpointFile, trainer_named
+from fctui.core.trainer import trainer_named
+from fctui.screens.replay_keys import ACTIONS_DURING_PLAY, REPLAY_KEYS, applicable_actions
 from fctui.widgets.bars import KeyBar, TitleBar
-from fctui.widgets.link_pacer import LinkPacer
+from fctui.widgets.link_pacer import LinkPacer, painted
 from fctui.widgets.projection import Projection
 from fctui.widgets.replay_stage import ReplayStage
 
 _JUMP_SECONDS = 2
-_ACTIONS_DURING_PLAY = ("leave", "keep", "help", "command_palette")
-"""Their keys do not go to the game, unless they are letters or the like."""
 
 
 class ReplayScreen(Screen[str | None]):
@@ -38,52 +35,7 @@ class ReplayScreen(Screen[str | None]):
         " taken, and any reward term that this step changed. A smaller font sharpens half blocks."
     )
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-medium"), (150, "-wide")]  # noqa: RUF012
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape,q", "leave", "back", tooltip="End your play, or the replay", id="replay.leave"),
-        Binding("space,p", "pause", "pause", tooltip="Pause, or play on", id="replay.pause"),
-        Binding("p", "freeze", "pause", tooltip="Pause your own play", id="replay.freeze"),
-        Binding(
-            "left,h",
-            "jump(-1)",
-            "seek",
-            key_display="←→",
-            tooltip="Rewind or skip two seconds",
-            id="replay.rewind",
-        ),
-        Binding("right,l", "jump(1)", "skip", show=False, id="replay.skip"),
-        Binding(
-            "t", "take_over", "take over", tooltip="Play on yourself from this frame", id="replay.take_over"
-        ),
-        Binding("w", "in_window", "in a window", tooltip="Take over in a window", id="replay.window"),
-        Binding("u", "undo", "undo", tooltip="Take back two seconds of your play", id="replay.undo"),
-        Binding("ctrl+s", "keep", "save play", tooltip="Save your play", id="replay.save"),
-        Binding(
-            "m", "mode", "mode", tooltip="Play the best, the latest, or sampled actions", id="replay.mode"
-        ),
-        Binding("c", "consult", "policy", tooltip="Show what a checkpoint makes of it", id="replay.consult"),
-        Binding("x", "export", "export", tooltip="Write it to a file", id="replay.export"),
-        Binding("i", "swap", "sight", tooltip="Swap the frame with what the policy sees", id="replay.sight"),
-        Binding(
-            "full_stop",
-            "step(1)",
-            "step",
-            key_display=",.",
-            tooltip="Go a frame back or on",
-            id="replay.step",
-        ),
-        Binding("comma", "step(-1)", "step back", show=False, id="replay.step_back"),
-        Binding(
-            "plus,equals_sign,up",
-            "speed(1)",
-            "speed",
-            key_display="-+",
-            tooltip="Play slower or faster",
-            id="replay.faster",
-        ),
-        Binding("minus,down", "speed(-1)", "slower", show=False, id="replay.slower"),
-        Binding("r,home,0", "restart", "restart", tooltip="Play it again", id="replay.restart"),
-        Binding("ctrl+c", "leave", show=False),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = REPLAY_KEYS
 
     def __init__(self, replay: Replay) -> None:
         super().__init__()
@@ -237,7 +189,7 @@ class ReplayScreen(Screen[str | None]):
         if event.is_printable:
             return event.key == "question_mark"
         bound = self.active_bindings.get(event.key)
-        return bound is not None and bound.binding.action in _ACTIONS_DURING_PLAY
+        return bound is not None and bound.binding.action in ACTIONS_DURING_PLAY
 
     def _jumped(self, direction: int) -> int:
         playhead = self.projection.playhead
@@ -256,26 +208,8 @@ class ReplayScreen(Screen[str | None]):
             return trainer_named(self._replay.trainer).checkpoints(
                 target if target.is_dir() else target.parent
             )
-        except OSError:
+        except (FctuiError, OSError):
             return []
-
-    def _actions_that_apply(self) -> set[str]:
-        projection, replay = self.projection, self._replay
-        if (opened := projection.opened) is None or opened.in_window:
-            return set()
-        if projection.by_hand:
-            return {"keep", *(("freeze", "undo", "speed") if projection.holds_pad else ())}
-        has_display = sys.platform == "darwin" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ))
-        optional = {
-            "mode": replay.episode is None and not (replay.gallery or replay.by_hand),
-            "take_over": opened.controls,
-            "in_window": opened.controls == "pad" and has_display,
-            "keep": projection.has_played,
-            "consult": opened.consults,
-            "export": opened.exports,
-            "swap": projection.picture and projection.picture.inset,
-        }
-        return {"pause", "jump", "step", "speed", "restart", *(name for name, has in optional.items() if has)}
 
     def _stir(self) -> None:
         if self._projection and self._stage.display:
@@ -287,7 +221,7 @@ class ReplayScreen(Screen[str | None]):
         return self._stage.room(scale) if self.is_active else None
 
     def _draw(self) -> None:
-        if (applicable := self._actions_that_apply()) != self._applicable:
+        if (applicable := applicable_actions(self.projection)) != self._applicable:
             self._applicable = applicable
             self.refresh_bindings()
         self._stage.show(self.projection)
@@ -315,8 +249,7 @@ class ReplayScreen(Screen[str | None]):
         except OSError as error:
             self._leave(cause_of(error))
             return
-        await self._painted()
-        await self._pace()  # the link's bare latency, while the player starts
+        await self._pacer.pace(self, moving=False)  # the link's bare latency, while the player starts
         answer = await projection.open()
         if isinstance(answer, Opened) and answer.in_window:
             title = printable(answer.title)
@@ -324,7 +257,7 @@ class ReplayScreen(Screen[str | None]):
             answer = await projection.open()
         elif isinstance(answer, Opened):
             self._notice.display, self._stage.display = False, True
-            await self._painted()
+            await painted(self)
             self._first_commands(answer)
             answer = await projection.run()
         projection.hand_back()  # so that nothing more is asked of it
@@ -343,14 +276,4 @@ class ReplayScreen(Screen[str | None]):
 
     async def _paint(self) -> None:
         self._draw()
-        await self._painted()
-        await self._pace(moving=self.projection.playhead.moves)
-
-    async def _pace(self, *, moving: bool = False) -> None:
-        self._pacer.mark(moving=moving)
-        await self._pacer.room()
-
-    async def _painted(self) -> None:
-        painted = asyncio.Event()
-        self.call_after_refresh(painted.set)
-        await painted.wait()
+        await self._pacer.pace(self, moving=self.projection.playhead.moves)

@@ -9,7 +9,8 @@ from textual.widgets import Input
 
 from fctui.core.errors import FctuiError, cause_of
 from fctui.core.run import Run
-from fctui.screens.run_controls import RunControls, named_key
+from fctui.screens.run_controls import RunControls
+from fctui.widgets.keys import named_key
 from fctui.widgets.run_list import RunInfo
 from fctui.widgets.run_query import FILTER_HELP, ORDERS, chosen
 from fctui.widgets.runs_table import RunsTable
@@ -101,7 +102,7 @@ class RunBrowser(RunControls):
         self._table.select(0)
 
     def action_rename(self) -> None:
-        from fctui.screens.prompt import rename_dialog
+        from fctui.screens.run_prompts import rename_dialog
 
         def follow(renamed: Run | None) -> None:
             if renamed and info:

@@ -1,80 +1,28 @@
-"""The keys that act on a run, shared by the table and the live view."""
+"""What the keys that act on a run do, on every screen that has one selected."""
 
 import asyncio
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import work
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.screen import Screen
 
 from fctui.core.errors import FctuiError, cause_of
 from fctui.core.run import Run
-from fctui.core.text import printable
+from fctui.screens.run_keys import ACTIONS, RUN_KEYS, UNPAUSE, applicable_actions
 from fctui.widgets.run_list import RunInfo, read_run
+from fctui.widgets.toasts import report, tell
 
 if TYPE_CHECKING:
     from fctui.core.trainer import Trainer
 
 
-def _applicable_actions(info: RunInfo | None, trainer: "Trainer | None") -> dict[str, bool]:
-    if info is None:
-        return {}
-    status, readable = info.status, info.config is not None
-    complete = status.state == "finished" and status.timesteps >= status.total_timesteps
-    return {
-        "levels": info.has_levels,
-        "replay": info.ours,
-        "stop": status.live,
-        "pause": status.state == "running",
-        "resume": status.state == "paused" or (info.ours and not status.live and not complete),
-        "adopt": readable and not info.ours,
-        "tune": status.live and info.ours,
-        "gallery": info.ours and trainer is not None and bool(trainer.gallery),
-        "delete": info.ours and not status.live,
-        **dict.fromkeys(("extend", "tag", "annotate"), info.ours),
-        **dict.fromkeys(("map", "fork", "checkpoints", "export", "tensorboard", "copy"), readable),
-    }
-
-
-def named_key(
-    screen: str, key: str, action: str, tooltip: str, label: str = "", *, show: bool = True
-) -> Binding:
-    return Binding(key, action, label or action, tooltip=tooltip, show=show, id=f"{screen}.{action}")
-
-
-_key = partial(named_key, "run")
-
-
 class RunControls(Screen[None]):
     """A screen with a current run. What a key needs is imported when it is pressed."""
 
-    RUN_KEYS: ClassVar[list[Binding]] = [
-        _key("v", "levels", "Show a grid of the levels, by success rate"),
-        _key("m", "map", "Show the hotspots on the level's map, and their episodes"),
-        _key("r", "replay", "Watch the best checkpoint play"),
-        _key("V", "gallery", "Show how the agent changed over the run"),
-        _key("s", "stop", "Save a checkpoint and end the run"),
-        _key("p", "pause", "Hold the run, and free its cores"),
-        _key("c", "resume", "Continue a paused or ended run"),
-        _key("c", "adopt", "Continue a toolkit folder in a new run", "continue"),
-        _key("u", "tune", "Change the settings of the running job"),
-        _key("f", "fork", "Start a new run from a checkpoint, with other settings"),
-        _key("e", "extend", "Train on to a larger total of steps"),
-        _key("K", "checkpoints", "List the checkpoints, to evaluate or replay any one"),
-        _key("x", "export", "Write an HTML report or a CSV table"),
-        _key("d", "delete", "Delete an ended run's folder, after asking"),
-        _key("T", "tensorboard", "Serve TensorBoard on localhost", "TensorBoard", show=False),
-        _key("y", "copy", "Copy the command that trains the same again", show=False),
-        _key("number_sign", "tag", "Edit the run's tags", show=False),
-        _key("N", "annotate", "Edit the run's note", show=False),
-    ]
-    BINDINGS: ClassVar[list[BindingType]] = [
-        *RUN_KEYS,
-        Binding("p", "unpause", "Let a paused run go on", show=False, id="run.unpause"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [*RUN_KEYS, UNPAUSE]
 
     def __init__(self, runs_dir: Path) -> None:
         super().__init__()
@@ -119,7 +67,7 @@ class RunControls(Screen[None]):
             or self._known[0] is not self.current
             or self._known[1] != self.may_load_trainers
         ):
-            actions = _applicable_actions(self.current, self.current_trainer)
+            actions = applicable_actions(self.current, self.current_trainer)
             self._known = self.current, self.may_load_trainers, actions
         return self._known[2]
 
@@ -141,15 +89,11 @@ class RunControls(Screen[None]):
         self.app.push_screen(LiveRunScreen(self.runs_dir, info, level))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "unpause":
-            return self.current is not None and self.current.status.state == "paused"
-        if any(action == binding.action for binding in self.RUN_KEYS):
-            return self._applicable().get(action, False)
-        return True
+        return action not in ACTIONS or self._applicable().get(action, False)
 
     def report(self, cause: str | None) -> None:
         if cause:
-            self.app.notify(printable(cause), severity="error", timeout=10, markup=False)
+            report(self.app, cause)
 
     def action_levels(self) -> None:
         from fctui.screens.levels import LevelsScreen
@@ -159,22 +103,20 @@ class RunControls(Screen[None]):
         elif self.current:
             self.app.push_screen(LevelsScreen(self.runs_dir, self.current))
 
-    def action_replay(self) -> None:
+    def open_replay(self, checkpoint: Path | None = None, **how: Any) -> None:
+        """Of the current run. `how` are a `Replay`'s other fields."""
         from fctui.core.player import Replay
         from fctui.screens.replay import ReplayScreen
 
         if (info := self.current) and info.config:
-            options = {"level": self.chosen_level} if self.chosen_level else {}
-            replay = Replay(trainer=info.config.trainer, target=str(info.run.path), options=options)
+            replay = Replay(trainer=info.config.trainer, target=str(checkpoint or info.run.path), **how)
             self.app.push_screen(ReplayScreen(replay), self.report)
+
+    def action_replay(self) -> None:
+        self.open_replay(options={"level": self.chosen_level} if self.chosen_level else {})
 
     def action_gallery(self) -> None:
-        from fctui.core.player import Replay
-        from fctui.screens.replay import ReplayScreen
-
-        if (info := self.current) and info.config:
-            replay = Replay(trainer=info.config.trainer, target=str(info.run.path), gallery=True)
-            self.app.push_screen(ReplayScreen(replay), self.report)
+        self.open_replay(gallery=True)
 
     def action_map(self) -> None:
         from fctui.screens.level_map import LevelMapScreen
@@ -223,21 +165,21 @@ class RunControls(Screen[None]):
 
     def action_copy(self) -> None:
         from fctui.core.export import command_of
-        from fctui.screens.exporting import copy_text
+        from fctui.widgets.clipboard import copy_commands
 
         try:
-            copy_text(self.app, "\n".join(map(command_of, self.chosen_runs)), "the command")
+            copy_commands(self.app, map(command_of, self.chosen_runs))
         except (FctuiError, OSError) as error:
             self.report(cause_of(error))
 
     def action_tag(self) -> None:
-        from fctui.screens.prompt import tags_dialog
+        from fctui.screens.run_prompts import tags_dialog
 
         if self.current:
             self.app.push_screen(tags_dialog(self.current), lambda _: self.look_again())
 
     def action_annotate(self) -> None:
-        from fctui.screens.prompt import note_dialog
+        from fctui.screens.run_prompts import note_dialog
 
         if self.current:
             self.app.push_screen(note_dialog(self.current), lambda _: self.look_again())
@@ -271,7 +213,7 @@ class RunControls(Screen[None]):
         except (FctuiError, OSError) as error:
             self.report(cause_of(error))
             return
-        self.app.notify(printable(f"{info.run.name} goes on as {fork.name}"), timeout=2.5, markup=False)
+        tell(self.app, f"{info.run.name} goes on as {fork.name}")
         if self.is_active:
             self.open_launched(fork)
 
@@ -279,10 +221,10 @@ class RunControls(Screen[None]):
         self.action_resume()
 
     def action_extend(self) -> None:
-        from fctui.screens.extend import ExtendDialog
+        from fctui.screens.run_prompts import extend_dialog
 
         if self.current:
-            self.app.push_screen(ExtendDialog(self.runs_dir, self.current), lambda _: self.look_again())
+            self.app.push_screen(extend_dialog(self.current, self.runs_dir), lambda _: self.look_again())
 
     def action_delete(self) -> None:
         from fctui.core import jobs
@@ -298,6 +240,18 @@ class RunControls(Screen[None]):
         question = f"Delete {info.run.name}, with its checkpoints and logs? This cannot be undone."
         self.app.push_screen(ConfirmDialog("Delete run", question, "delete"), delete_if)
 
+    def practise(self, level: str, start: int, stop: int) -> None:
+        from fctui.core import steering
+
+        if info := self.current:
+            said = f"{info.run.name} is practising {start}–{stop - 1}"
+            self.carry_out(lambda: steering.practise(info.run, level, start, stop), said)
+
+    @property
+    def can_practise(self) -> bool:
+        trainer = self.current_trainer
+        return bool(self.current and self.current.status.live and trainer and trainer.practises)
+
     @work(group="jobs")
     async def carry_out(
         self, job: Callable[[], object], done: str, then: Callable[[], None] | None = None
@@ -307,5 +261,5 @@ class RunControls(Screen[None]):
         except (FctuiError, OSError) as error:
             self.report(cause_of(error))
             return
-        self.app.notify(printable(done), timeout=2.5, markup=False)
+        tell(self.app, done)
         (then or self.look_again)()

@@ -13,6 +13,7 @@ from fctui.core.sweeps import control
 from fctui.core.sweeps.ranking import Influence, Standing, influences, standings
 from fctui.core.sweeps.store import Record, Sweep, find_sweep, list_sweeps
 from fctui.screens.run_controls import RunControls
+from fctui.screens.run_keys import run_keys
 from fctui.widgets.bars import KeyBar, TitleBar
 from fctui.widgets.lines import Lines
 from fctui.widgets.marks import state_label
@@ -21,7 +22,6 @@ from fctui.widgets.run_list import read_run
 from fctui.widgets.sweep_view import TrialList, influence_lines
 
 _POLL_SECONDS, _CORE_SHARE = 1, 0.02
-_KEPT_RUN_KEYS = ("replay", "map", "fork")
 
 
 @dataclass
@@ -61,7 +61,7 @@ class SweepScreen(RunControls, inherit_bindings=False):
         Binding("s", "stop_sweep", "stop", tooltip="Stop the sweep; its runs save first", id="sweep.stop"),
         Binding("c", "resume_sweep", "resume", tooltip="Go on with the sweep", id="sweep.resume"),
         Binding("tab,S", "next", "next sweep", tooltip="Show another sweep", id="sweep.next"),
-        *(key for key in RunControls.RUN_KEYS if key.action in _KEPT_RUN_KEYS),
+        *run_keys("replay", "map", "fork"),
     ]
 
     def __init__(self, runs_dir: Path, name: str | None = None) -> None:
@@ -88,7 +88,7 @@ class SweepScreen(RunControls, inherit_bindings=False):
             self._results, self._list.standings, self._list.when_empty = None, [], news.results
         else:
             self._results = results = news.results
-            record, (state, ink) = results.record, state_label(results.state)  # type: ignore[arg-type]
+            record, (state, ink) = results.record, state_label(results.state)
             self._list.spec, self._list.standings = record.spec, results.standings
             self._list.when_empty = "Its first trial is being queued."
             ended = sum(trial.state != "running" for trial in record.trials)

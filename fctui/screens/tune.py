@@ -7,21 +7,20 @@ from typing import ClassVar
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Vertical
-from textual.screen import ModalScreen
 from textual.widgets import Static
 from textual.worker import Worker
 
 from fctui.core import steering
 from fctui.core.errors import FctuiError, InputError, cause_of
-from fctui.core.text import printable
 from fctui.core.trainer import trainer_named
+from fctui.screens.dialog import Dialog, Problem
 from fctui.widgets.run_list import RunInfo
 from fctui.widgets.setting_row import SettingRow
 from fctui.widgets.settings_form import SettingsForm
+from fctui.widgets.toasts import tell
 
 
-class TuneDialog(ModalScreen[None]):
+class TuneDialog(Dialog[None]):
     """Stays open until the job has taken the values, so that a refusal shows beside them."""
 
     DEFAULT_CSS = """
@@ -29,31 +28,23 @@ class TuneDialog(ModalScreen[None]):
     TuneDialog #about { height: 2; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "dismiss"),
         Binding("down", "app.focus_next"),
         Binding("up", "app.focus_previous"),
         Binding("ctrl+s,enter", "apply", priority=True),
     ]
 
     def __init__(self, info: RunInfo) -> None:
-        super().__init__(classes="-narrow")
+        super().__init__("Change while it runs", "Enter applies · Esc cancels", classes="-narrow")
         assert info.config is not None
         self._run, self._settings = info.run, info.config.settings
         fields = steering.live_fields(trainer_named(info.config.trainer))
         self._form = SettingsForm([replace(field, group="") for field in fields], folded=False)
         self._asking: Worker[None] | None = None
         self._about = Static(markup=False, id="about")
-        self._problem = Static(markup=False, classes="problem")
+        self._problem = Problem()
 
-    def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog") as dialog:
-            dialog.border_title, dialog.border_subtitle = (
-                "Change while it runs",
-                "Enter applies · Esc cancels",
-            )
-            yield self._form
-            yield self._about
-            yield self._problem
+    def contents(self) -> ComposeResult:
+        yield from (self._form, self._about, self._problem)
 
     def on_mount(self) -> None:
         self._form.inherit(self._settings)
@@ -72,10 +63,10 @@ class TuneDialog(ModalScreen[None]):
             try:
                 await asyncio.to_thread(steering.change_settings, self._run, values)
             except (FctuiError, OSError) as error:
-                self._problem.update(f"✗ {printable(cause_of(error))}")
+                self._problem.show(cause_of(error))
                 await self._form.go_to(error.setting if isinstance(error, InputError) else None)
                 return
             names = ", ".join(name.replace("_", "-") for name in values)
-            self.app.notify(printable(f"{self._run.name} has its new {names}"), timeout=2.5, markup=False)
+            tell(self.app, f"{self._run.name} has its new {names}")
         if self.is_active:
             self.dismiss()

@@ -49,7 +49,7 @@ class Canvas(Widget):
                 self.refresh(Region(0, y, size.width, 1))
 
     def caption(self, title: str, subtitle: str = "") -> None:
-        """Write plain text on the border."""
+        """Write plain text on the border. Not from `draw`, by when the border is chosen."""
         if (title, subtitle) == self._captions:
             return
         before, self._captions = self._captions, (title, subtitle)

@@ -29,7 +29,8 @@ class Choice(Canvas, can_focus=True):
 
     def action_step(self, step: int) -> None:
         choices = self._choices if self.placeholder in self._choices else [self.placeholder, *self._choices]
-        picked = choices[(choices.index(self.value or self.placeholder) + step) % len(choices)]
+        shown = self.value or self.placeholder  # a checkpoint that was filled in may have been pruned
+        picked = choices[(choices.index(shown) + step) % len(choices) if shown in choices else 0]
         self.value = "" if picked == self.placeholder else picked
         self.redraw()
         self.post_message(self.Changed())

@@ -18,19 +18,19 @@ from fctui.widgets.dashboard_layout import TALL, Contents, Layout, Page, layout_
 from fctui.widgets.findings_pane import FindingsPane, MilestoneList
 from fctui.widgets.hotspot_ranking import HotspotRanking
 from fctui.widgets.hotspot_strip import HotspotStrip
+from fctui.widgets.lens import Lens
 from fctui.widgets.level_feed import LevelFeed, LevelsChanged
 from fctui.widgets.level_grid import LevelGrid
 from fctui.widgets.log_view import LogView
 from fctui.widgets.marks import outcome_mark
 from fctui.widgets.poller import Poller
-from fctui.widgets.run_feed import PERIODS, Curves, Digest, Insight, Reading, RunChanged, RunFeed
+from fctui.widgets.run_feed import Curves, Digest, Insight, Reading, RunChanged, RunFeed
 from fctui.widgets.run_list import RunInfo
 from fctui.widgets.run_summary import RunSummary
 from fctui.widgets.share_bars import Share, ShareBars
 from fctui.widgets.spans import percent
 
 _POLL_SECONDS = 0.125
-_BUCKET_SCALES = (0.25, 0.5, 1, 2, 4, 8, 16)
 _MOST_SCALARS = 12
 
 
@@ -97,12 +97,22 @@ class Dashboard(Widget):
             return place
         if (digest := self._digest) is None:
             return None
-        spots = (spot for spot in digest.window.hotspots if spot.level == self._level())
+        spots = digest.spots_in(self._level())
         return next(((spot.level, spot.start, spot.start + digest.bucket_size) for spot in spots), None)
 
     @property
     def chosen_level(self) -> str | None:
         return self._chosen_level
+
+    @property
+    def lens(self) -> Lens:
+        return self._feed.lens if self._feed else Lens()
+
+    @lens.setter
+    def lens(self, lens: Lens) -> None:
+        if self._feed:
+            self._feed.lens = lens
+            self.look_now()
 
     def follow(self, info: RunInfo | None) -> None:
         if info is None:
@@ -122,20 +132,6 @@ class Dashboard(Widget):
         self._page = page
         self._arrange(*self.size)
         self._show_scalars()
-
-    def step_bucket_size(self, step: int) -> None:
-        if feed := self._feed:
-            index = (_BUCKET_SCALES.index(feed.lens.bucket_scale) + step) % len(_BUCKET_SCALES)
-            feed.lens = replace(feed.lens, bucket_scale=_BUCKET_SCALES[index])
-            self.look_now()
-
-    def step_period(self, step: int, *, timed: bool) -> None:
-        """`timed` says whether the episodes carry the time of day."""
-        if feed := self._feed:
-            periods = [period for period in PERIODS if timed or period.seconds is None]
-            index = periods.index(feed.lens.period) if feed.lens.period in periods else 0
-            feed.lens = replace(feed.lens, period=periods[(index + step) % len(periods)])
-            self.look_now()
 
     def step_level(self, step: int) -> None:
         if levels := self.levels:

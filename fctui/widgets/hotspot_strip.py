@@ -48,14 +48,9 @@ class HotspotStrip(Canvas):
         if digest is None:
             self.caption("Hotspots")
         else:
-            self._spots = [spot for spot in digest.window.hotspots if spot.level == level]
+            self._spots = digest.spots_in(level)
             self._furthest = digest.furthest.get(level, 0.0)
-            levels = list(digest.furthest)
-            which = (
-                f" ({levels.index(level) + 1} of {len(levels)})"
-                if len(levels) > 1 and level in levels
-                else ""
-            )
+            which = digest.place_of(level)
             where = f" in {level}{which}" if level else which
             title = f"Hotspots{where} · buckets of {digest.bucket_size} · {digest.period.label}"
             self.caption(title, digest.hotspot_note)

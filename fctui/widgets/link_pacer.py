@@ -6,6 +6,7 @@ from collections import deque
 from contextlib import suppress
 
 from textual.app import App
+from textual.widget import Widget
 
 from fctui.widgets.terminal import write_raw
 
@@ -16,6 +17,12 @@ _MUTE_TERMINAL_SECONDS = 0.1
 _FRAME_SECONDS = 0.12
 _SCALES = (1, 0.75, 0.55, 0.4)
 _FRAMES_BEFORE_SHRINKING, _FRAMES_BEFORE_GROWING = 2, 60
+
+
+async def painted(widget: Widget) -> None:
+    done = asyncio.Event()
+    widget.call_after_refresh(done.set)
+    await done.wait()
 
 
 class LinkPacer:
@@ -37,6 +44,12 @@ class LinkPacer:
     def scale(self) -> float:
         """By how much to shrink a moving picture, so that a key's effect does not wait behind a frame."""
         return _SCALES[self._shrunk]
+
+    async def pace(self, screen: Widget, *, moving: bool = True) -> None:
+        """Wait until the frame is painted, and the link can take another."""
+        await painted(screen)
+        self.mark(moving=moving)
+        await self.room()
 
     def mark(self, *, moving: bool = True) -> None:
         """Call this after a frame has been painted, and once before the first, to learn the bare latency."""

@@ -5,7 +5,6 @@ from collections.abc import Collection
 
 from textual.theme import Theme
 
-from fctui.core.run import State
 from fctui.widgets.spans import Span
 
 # Every colour is in the 256-colour palette, so the cockpit looks the same through tmux.
@@ -39,7 +38,7 @@ LIGHT_THEME = Theme(
     variables={"scrollbar": "#a8a8a8", "scrollbar-background": "#eeeeee"},
 )
 
-_STATES: dict[State, Span] = {
+_STATES: dict[str, Span] = {
     "queued": ("○", "secondary"),
     "running": ("●", "success"),
     "paused": ("‖", "warning"),
@@ -47,6 +46,7 @@ _STATES: dict[State, Span] = {
     "finished": ("✓", "primary"),
     "failed": ("✗", "error"),
     "lost": ("?", "error"),
+    "gone": ("✗", "error"),
 }
 # The outcomes that meet in one run each have a mark of their own. Any other name draws one by its hash.
 _OUTCOMES = {
@@ -64,8 +64,8 @@ _OUTCOMES = {
 _OTHER_OUTCOMES = (("▓", "secondary"), ("▚", "primary"), ("▞", "foreground"))
 
 
-def state_label(state: State) -> Span:
-    shape, ink = _STATES[state]
+def state_label(state: str) -> Span:
+    shape, ink = _STATES.get(state, ("?", "error"))
     return f"{shape} {state}", ink
 
 

@@ -28,19 +28,19 @@ class Poller:
         self._core_share = core_share
         self._unseen = unseen
         self._wake, self._heard = threading.Event(), threading.Event()
-        self._resting = self._stopped = False
+        self.covered = self._stopped = False
         self._trouble = ""
 
     def start(self, owner: Widget) -> None:
         """Once `owner` is mounted."""
         self._app, self._loop, screen = owner.app, asyncio.get_running_loop(), owner.screen
 
-        def rest_if_covered(_: object = None) -> None:
-            self._resting = not (self._unseen or screen.is_active)
+        def note_cover(_: object = None) -> None:
+            self.covered = not screen.is_active
             self.wake()
 
-        rest_if_covered()
-        self._app.screen_change_signal.subscribe(owner, rest_if_covered, immediate=True)
+        note_cover()
+        self._app.screen_change_signal.subscribe(owner, note_cover, immediate=True)
         owner.task.add_done_callback(self._stop)
         threading.Thread(target=self._poll, name="poller", daemon=True).start()
 
@@ -55,15 +55,15 @@ class Poller:
     def _poll(self) -> None:
         while not self._stopped:
             self._wake.clear()
-            began = time.thread_time()
+            began, resting = time.thread_time(), self.covered and not self._unseen
             try:
-                more = not self._resting and self._look_and_report()
+                more = not resting and self._look_and_report()
             except Exception as error:
                 self._app.call_later(_raise, error)  # or the screen would freeze without a word
                 return
             rest = max(self._interval, (time.thread_time() - began) / self._core_share)
             if not more:
-                self._wake.wait(None if self._resting else rest)
+                self._wake.wait(None if resting else rest)
             self._wait_to_be_heard()
 
     def _look_and_report(self) -> bool:

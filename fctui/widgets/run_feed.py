@@ -14,11 +14,13 @@ from textual.message import Message
 from fctui.core.errors import InputError, cause_of
 from fctui.core.findings import Finding, findings_of
 from fctui.core.history import Column, History, Window
+from fctui.core.hotspots import Hotspot
 from fctui.core.metrics import Metrics, Point
 from fctui.core.milestones import Milestone, Milestones
 from fctui.core.run import Run
 from fctui.core.tail import Tail
 from fctui.core.terms import Terms, terms_for
+from fctui.widgets.lens import Lens, Period
 from fctui.widgets.run_list import RunInfo, RunWatcher
 
 T = TypeVar("T")
@@ -36,35 +38,6 @@ _CORE_SHARE = 0.02
 
 
 @dataclass(frozen=True)
-class Period:
-    """Which episodes are summarised."""
-
-    label: str
-    episodes: int | None = None
-    seconds: float | None = None
-
-
-PERIODS = (
-    Period("last 50 episodes", episodes=50),
-    Period("last 200 episodes", episodes=200),
-    Period("last 1,000 episodes", episodes=1000),
-    Period("last 10,000 episodes", episodes=10_000),
-    Period("last minute", seconds=60),
-    Period("last 10 minutes", seconds=600),
-    Period("all episodes"),
-)
-
-
-@dataclass(frozen=True)
-class Lens:
-    """How the user wants to see the episodes."""
-
-    period: Period = PERIODS[1]
-    bucket_scale: float = 1
-    """Times the trainer's own bucket size."""
-
-
-@dataclass(frozen=True)
 class Digest:
     """The episodes that a lens selects, summarised."""
 
@@ -74,6 +47,15 @@ class Digest:
     window: Window
     furthest: dict[str, float]
     """For every level of the run, played or not."""
+
+    def spots_in(self, level: str | None) -> list[Hotspot]:
+        """The most frequent first."""
+        return [spot for spot in self.window.hotspots if spot.level == level]
+
+    def place_of(self, level: str) -> str:
+        """Its number among the levels, to follow its name, if there are several."""
+        levels = list(self.furthest)
+        return f" ({levels.index(level) + 1} of {len(levels)})" if len(levels) > 1 and level in levels else ""
 
     @property
     def hotspot_note(self) -> str:
@@ -162,7 +144,6 @@ class RunFeed:
         self._milestones = Milestones(run.event_log)
         self._scalars = _Rationed[dict[str, list[Point]]](_CURVE_SECONDS, {})
         self._findings = _Rationed[list[Finding] | None](_FINDINGS_SECONDS, None)
-        self._terms: tuple[str, Terms] | None = None
         self._posted: object = None
 
     def look(self) -> bool:
@@ -197,7 +178,7 @@ class RunFeed:
             yield history
 
     def _read_episodes(self, info: RunInfo) -> tuple[Reading, Digest | None, Curves]:
-        terms, history = self._terms_of(info), self._history_of(info)
+        terms, history = terms_for(info.config), self._history_of(info)
         if not history.update(_READ_SECONDS):
             return Reading(len(history), history.broken_lines), None, {}
         history.keep(terms.bucket_size)
@@ -213,7 +194,7 @@ class RunFeed:
         )
 
     def _insight(self, info: RunInfo, metrics: Metrics) -> Insight:
-        terms, status = self._terms_of(info), info.status
+        terms, status = terms_for(info.config), info.status
 
         def scalars() -> dict[str, list[Point]]:
             logged = {title: metrics.series.get(name) for name, title in terms.curves.items()}
@@ -229,23 +210,13 @@ class RunFeed:
             )
         return Insight(self._scalars.get(metrics.version, scalars), self._milestones.read(), findings)
 
-    def _terms_of(self, info: RunInfo) -> Terms:
-        trainer = info.config.trainer if info.config else ""
-        if self._terms is None or self._terms[0] != trainer:
-            self._terms = trainer, terms_of(info)
-        return self._terms[1]
-
     def _history_of(self, info: RunInfo) -> History:
         run_id = info.config.id if info.config else ""
-        return _shared_history(self.run, run_id, self._terms_of(info).good_outcomes, info.ours)
+        return _shared_history(self.run, run_id, terms_for(info.config).good_outcomes, info.ours)
 
 
 def _log_line(line: bytes) -> str:
     return line[:_LOG_LINE_BYTES].decode(errors="replace").rstrip()
-
-
-def terms_of(info: RunInfo) -> Terms:
-    return terms_for(info.config)
 
 
 def _digest(history: History, terms: Terms, lens: Lens, levels: list[str]) -> Digest:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from fctui.core.errors import FctuiError, cause_of
+from fctui.core.errors import FctuiError, InputError, cause_of
 from fctui.core.notes import Notes, notes_file, read_notes
 from fctui.core.run import Config, Run, Status
 from fctui.core.usage import Usage, UsageMeter
@@ -17,6 +17,7 @@ from fctui.core.usage import Usage, UsageMeter
 _SILENCE_SECONDS = 1
 _USAGE_SECONDS = 2
 _ENDED_PER_LOOK = 25
+_LARGEST_NUMBER = 1e18
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,12 @@ class RunInfo:
     usage: Usage | None = None
     heartbeat: float = field(default=0.0, compare=False)
     """Taken out of the status, as it changes twice a second."""
+    gone: bool = False
+
+    @property
+    def state(self) -> str:
+        """For people: a run that we cannot read may not have failed, though its status says so."""
+        return "gone" if self.gone else self.status.state if self.config or self.status.live else "unknown"
 
     @property
     def subject(self) -> str:
@@ -49,15 +56,47 @@ class RunInfo:
 
 
 def read_run(run: Run) -> RunInfo:
-    status = Status()
+    status, notes = Status(), Notes()
     try:
-        status = run.status()
+        notes, status = read_notes(run), _drawable(run, run.status())
         config = run.config()
     except (FctuiError, OSError) as error:
+        if _is_gone(run.path):
+            return RunInfo(
+                run, None, Status(state="failed", cause="its folder was deleted or moved"), gone=True
+            )
         status.state, status.cause = status.state if status.live else "failed", cause_of(error)
         config = None
+    if config and abs(config.parent_timesteps) > _LARGEST_NUMBER:
+        config.parent_timesteps = 0
     still = msgspec.structs.replace(status, heartbeat=0.0)
-    return RunInfo(run, config, still, status.seconds_left, read_notes(run), heartbeat=status.heartbeat)
+    left = status.seconds_left and min(status.seconds_left, _LARGEST_NUMBER)
+    return RunInfo(run, config, still, left, notes, heartbeat=status.heartbeat)
+
+
+def _is_gone(path: Path) -> bool:
+    """Not merely out of our reach."""
+    try:
+        path.lstat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
+
+
+def _drawable(run: Run, status: Status) -> Status:
+    numbers = [status.timesteps, status.total_timesteps, status.rate, status.elapsed, *status.trend]
+    numbers += [status.recent_max_pos or 0, status.recent_success_rate or 0, *status.time_shares.values()]
+    if best := status.best:
+        numbers += [best.timesteps, best.success_rate, best.mean_max_pos, *best.levels.values()]
+    if not all(abs(number) <= _LARGEST_NUMBER for number in numbers):
+        raise InputError(f"{run.status_file} is damaged: a number in it is out of range")
+    return status
+
+
+def _version_of(file: Path) -> object:
+    with suppress(OSError):
+        return (stat := file.stat()).st_ino, stat.st_ctime_ns, stat.st_size
+    return None
 
 
 class RunWatcher:
@@ -67,7 +106,8 @@ class RunWatcher:
         self.run = run
         self.info: RunInfo | None = None
         self.changed_at = 0.0
-        self._notes_file, self._notes_version = notes_file(run), (0, 0)
+        self._other_files = (notes_file(run), run.config_file)
+        self._versions: object = None
         self._meter = UsageMeter(run)
         self._usage: Usage | None = None
         self._next_check = self._next_usage = 0.0
@@ -77,16 +117,15 @@ class RunWatcher:
         return self.info is not None and not self.info.status.live and self.info.config is not None
 
     def read(self) -> RunInfo:
-        info, changed_at, notes_version = self.info, self.run.changed_at, (0, 0)
-        with suppress(OSError):
-            notes_version = (stat := self._notes_file.stat()).st_ino, stat.st_mtime_ns
+        info, changed_at = self.info, self.run.changed_at
+        versions = [_version_of(file) for file in self._other_files]
         now = time.monotonic()
         if (
             info is None
-            or (changed_at, notes_version) != (self.changed_at, self._notes_version)
+            or (changed_at, versions) != (self.changed_at, self._versions)
             or (not self.settled and now > self._next_check)
         ):
-            self.changed_at, self._notes_version = changed_at, notes_version
+            self.changed_at, self._versions = changed_at, versions
             self._next_check = now + _SILENCE_SECONDS
             first_look, info = info is None, read_run(self.run)
             if info.status.live and not first_look:  # psutil would hold up the first screen
@@ -105,6 +144,8 @@ class RunList:
         self._watchers: dict[str, RunWatcher] = {}
         self._turns: deque[str] = deque()
         self._look_at_all = False
+        self.problem = ""
+        """Why the directory could not be listed, unless it is only yet to be made."""
 
     def expire(self) -> None:
         self._look_at_all = True
@@ -114,8 +155,9 @@ class RunList:
         try:
             # The directory may be a run itself, as the toolkit's is.
             names = ["", *(name for name in os.listdir(self._directory) if name[0] != ".")]  # noqa: PTH208
-        except OSError:
-            names = []
+            self.problem = ""
+        except OSError as error:
+            names, self.problem = [], "" if isinstance(error, FileNotFoundError) else cause_of(error)
         everything, self._look_at_all = self._look_at_all, False
         self._turns = self._turns or deque(names)
         due = {self._turns.popleft() for _ in range(min(_ENDED_PER_LOOK, len(self._turns)))}

@@ -47,7 +47,7 @@ class RunSummary(Canvas):
 
     def _progress(self, info: RunInfo, width: int) -> Line:
         status = info.status
-        state, ink = state_label(status.state)
+        state, ink = state_label(info.state)
         left: Line = [(f"{state} ", f"bold {ink}")]
         if status.activity and status.state != "paused":
             left.append((f"{status.activity.removeprefix(f'{status.state} ')} ", "muted"))

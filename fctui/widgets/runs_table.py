@@ -80,7 +80,7 @@ def _row(info: RunInfo, widths: dict[str, int], gap: str, width: int) -> Line:
         steps += f" / {short_count(status.total_timesteps)}"
     cells = {
         "subject": (info.subject, "muted"),
-        "state": state_label(status.state),
+        "state": state_label(info.state),
         "steps": (steps, ""),
         "rate": (f"{short_count(status.rate)}/s" if status.rate else "", ""),
         "left": ("" if info.seconds_left is None else short_duration(info.seconds_left), ""),

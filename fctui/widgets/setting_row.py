@@ -27,7 +27,7 @@ class SettingRow(HorizontalGroup):
         if choices := ("false", "true") if field.kind == "switch" else field.choices:
             self.control = Choice(choices, _UNSET)
         else:
-            self.control = Input(suggester=SuggestFromList(field.suggestions), compact=True)
+            self.control = Input(suggester=SuggestFromList(map(printable, field.suggestions)), compact=True)
             self.control.cursor_blink = False  # blinking would keep an idle link busy
         self.inherit(field.default)
 
@@ -48,7 +48,7 @@ class SettingRow(HorizontalGroup):
 
     def inherit(self, value: object) -> None:
         unset = f"{_UNSET}; Enter picks a file" if self.field.suffixes else _UNSET
-        self.control.placeholder = self.field.text(value) or unset
+        self.control.placeholder = printable(self.field.text(value)) or unset
         if isinstance(self.control, Choice) and self.is_mounted:
             self.control.redraw()
 

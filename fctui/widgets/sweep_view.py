@@ -31,7 +31,7 @@ class TrialList(RowList):
         ends = min(scores, default=0), max(scores, default=0)
         lines: list[Line] = []
         for each in (self.standings[n] for n in numbers):
-            state, ink = _ENDS.get(each.state) or state_label(each.state)  # type: ignore[arg-type]
+            state, ink = _ENDS.get(each.state) or state_label(each.state)
             start = "start" if spec.start and each.trial.number == 1 else ""
             values = "".join(fit(value_text(each.trial.values[name]), size) for name, size in widths.items())
             lines.append(

@@ -7,10 +7,13 @@ those out of the input first. https://sw.kovidgoyal.net/kitty/keyboard-protocol/
 import os
 import re
 import select
+import signal
+import termios
 from codecs import getincrementaldecoder
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TextIO, cast
 
 from textual import events
 from textual._xterm_parser import XTermParser
@@ -27,6 +30,13 @@ _ASK_KEYBOARD, _ASK_CELL_SIZE, _ASK_BACKGROUND, _ASK_DEVICE = (
 _ASK_KITTY_GRAPHICS = "\x1b_Gi=31,s=1,v=1,a=q,t=d,f=24;AAAA\x1b\\"
 _TEXTUAL_FLAGS, _EVENT_TYPES = 25, 2
 _SEQUENCE_SECONDS = 0.05
+_NO_MOUSE_PIXELS = "\x1b[?1016l"
+_RESTORE = (
+    "\x1b\\\x1b[?2026l"  # a picture or an update that was cut short
+    "\x1b[?1000l\x1b[?1003l\x1b[?1015l\x1b[?1006l\x1b[?1016l"  # the mouse
+    "\x1b[<u\x1b[?1004l\x1b[?2004l\x1b[?2048l"  # the keyboard, focus, pasting and resizing
+    "\x1b[?7h\x1b[?1049l\x1b[?25h"  # wrapping, the screen and the cursor
+)
 
 _OURS = re.compile(
     r"\x1b\[\?(?P<keyboard>\d+)u"
@@ -118,12 +128,40 @@ class InputReader:
             yield TerminalAnswered()
 
 
+class _Output:
+    """Textual's writing thread would die of a lost terminal, and the app then wait for it for ever."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file, self.fileno = file, file.fileno
+
+    def write(self, text: str) -> None:
+        try:
+            self._file.write(text)
+        except OSError:
+            _hang_up()
+
+    def flush(self) -> None:
+        try:
+            self._file.flush()
+        except OSError:
+            _hang_up()
+
+
+def _hang_up() -> None:
+    """The kernel tells only a terminal's own session of its loss."""
+    os.kill(os.getpid(), signal.SIGHUP)
+
+
 class TerminalDriver(LinuxDriver):
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         self.abilities = Abilities()
+        self.has_terminal = False
+        """From taking it over until giving it back."""
+        self._file = cast(Any, _Output(cast(TextIO, self._file)))
 
     def start_application_mode(self) -> None:
+        self.has_terminal = True
         super().start_application_mode()  # type: ignore[no-untyped-call]
         if self._writer_thread is None or os.environ.get("TERM") == "linux":
             return
@@ -133,18 +171,43 @@ class TerminalDriver(LinuxDriver):
         self.write(_ASK_KEYBOARD + graphics + _ASK_CELL_SIZE + _ASK_BACKGROUND + _ASK_DEVICE)
         self.flush()
 
+    def stop_application_mode(self) -> None:
+        self.abilities.tells_releases = False  # a pad that stops later must not set the shell's keyboard
+        if self._mouse_pixels:
+            self.write(_NO_MOUSE_PIXELS)
+        super().stop_application_mode()
+
+    def close(self) -> None:
+        super().close()
+        self.has_terminal = False
+
+    def abandon(self) -> None:
+        """Give the terminal back without the event loop, and without waiting for a frozen link."""
+        if self.has_terminal and self.attrs_before:
+            with suppress(OSError, termios.error):
+                termios.tcsetattr(self.fileno, termios.TCSANOW, self.attrs_before)
+                line = os.open(os.ttyname(self.fileno), os.O_WRONLY | os.O_NONBLOCK | os.O_NOCTTY)
+                os.write(line, _RESTORE.encode())
+
     def run_input_thread(self) -> None:
         reader, decode = InputReader(self.abilities), getincrementaldecoder("utf-8")("replace").decode
         while not self.exit_event.is_set():
             if not select.select([self.fileno], [], [], _SEQUENCE_SECONDS if reader.unfinished else 0.1)[0]:
                 messages = reader.after_silence()
-            elif data := os.read(self.fileno, 4096):
+            elif data := self._read():
                 messages = reader.feed(decode(data))
-            else:  # the terminal is gone
-                self._app.call_later(self._app.exit)
+            else:
+                _hang_up()
                 return
             for message in messages:
                 self.process_message(message)
+
+    def _read(self) -> bytes:
+        """Nothing, once the terminal is gone."""
+        try:
+            return os.read(self.fileno, 4096)
+        except OSError:
+            return b""
 
 
 def abilities_of(app: App[Any]) -> Abilities:

@@ -31,7 +31,13 @@ class Welcome(Canvas, can_focus=True):
     def __init__(self) -> None:
         super().__init__()
         self._cursor = self._first_item_row = 0
-        self._busy = ""
+        self._busy = self._problem = ""
+
+    def show_problem(self, cause: str) -> None:
+        """Why there may be runs all the same."""
+        if cause != self._problem:
+            self._problem = cause
+            self.redraw()
 
     def show_busy(self, text: str) -> None:
         self._busy = text
@@ -64,6 +70,7 @@ class Welcome(Canvas, can_focus=True):
             else ("Runs go on after you quit, or lose your link.", "muted")
         )
         lines = [*above, *items, [], [closing]]
+        lines += [[(part, "error")] for part in wrap(f"✗ {self._problem}", _WIDTH) if self._problem]
         top, left = max(0, height - len(lines)) // 2, max(0, width - _WIDTH) // 2
         self._first_item_row = top + len(above)
         return [[] for _ in range(top)] + [[(" " * left, ""), *line] for line in lines]

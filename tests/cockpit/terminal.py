@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 FCTUI = str(Path(sys.executable).with_name("fctui"))
-_NOT_INHERITED = ("TMUX", "DISPLAY", "WAYLAND_DISPLAY", "NO_COLOR", "FCTUI_RUNS")
+NOT_INHERITED = ("TMUX", "STY", "COLUMNS", "LINES", "DISPLAY", "WAYLAND_DISPLAY", "NO_COLOR", "FCTUI_RUNS")
 
 
 class Terminal:
@@ -16,7 +16,7 @@ class Terminal:
 
     def __init__(self, *command: str, cwd: Path, size: tuple[int, int] = (80, 24), **variables: str) -> None:
         self._folder = tempfile.TemporaryDirectory()  # short, as a socket's path has to be
-        self._environment = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
+        self._environment = {name: value for name, value in os.environ.items() if name not in NOT_INHERITED}
         self._environment |= {"LC_ALL": "C.UTF-8", **variables}
         geometry = ("-x", str(size[0]), "-y", str(size[1]))
         # Through `env`, as tmux would give a lone word to the shell.

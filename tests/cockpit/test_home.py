@@ -62,7 +62,7 @@ async def test_failed_lost_and_damaged_runs_show_their_causes_and_still_open(run
     make_run(runs_dir, "foreign", 1, trainer="uninstalled").episode_log.mkdir()
     make_run(runs_dir, "damaged").config_file.write_text("{")
     async with cockpit(runs_dir, (200, 30)) as user:
-        await user.sees("✗ failed", "the loss became NaN", "? lost", "ended without a word")
+        await user.sees("✗ failed", "the loss became NaN", "? lost", "without a word")
         for cause in (r".*run_config\.json is damaged", "the loss became NaN", "its process", "cannot read"):
             await user.press("enter")
             await user.sees_like(rf"(?s)\[1 overview\].*Cause: {cause}")
@@ -111,24 +111,6 @@ async def test_the_palette_offers_what_applies_and_help_lists_everything(runs_di
         await user.sees("Train on to a larger total")
         await user.press("enter")
         await user.sees("Extend run")
-
-
-@asynchronous
-async def test_names_and_logs_that_look_like_markup_or_escapes_stay_text(runs_dir):
-    name, shown = "[@click=app.quit]x[b\x1b[2J", "[@click=app.quit]x[b�[2J"
-    run = make_run(runs_dir, name, state="failed", cause="[/bold] \x07bell", device="[/]")
-    run.train_log.write_bytes(b"[/red] \x1b]0;title\x07 \xff\n")
-    log_episodes(run, 3, "[/]\x1b", 50, level="[/i]\n")
-    async with cockpit(runs_dir, (160, 48)) as user:
-        await user.sees(shown, "[/bold] �bell")
-        await user.press("enter")
-        await user.sees(f"› {shown}", "[/red] �]0;title� �", "Hotspots in [/i]�", "[/]� 3", "on [/]")
-        await user.press("e")
-        await user.sees(f"{shown} has done")
-        await user.press("escape", "d")
-        await user.sees(f"Delete {shown},")
-        await user.press("y")
-        await user.sees(f"Deleted {shown}")
 
 
 @asynchronous

@@ -1,6 +1,6 @@
 from fctui.core import jobs
 from fctui.core.planning import plan_start
-from tests.cockpit.folders import log_episodes, make_run
+from tests.cockpit.folders import log_episodes, make_run, reconfigure
 from tests.cockpit.user import asynchronous, cockpit
 
 
@@ -27,6 +27,14 @@ async def test_keys_change_the_bucket_size_the_window_and_the_level(runs_dir):
         await user.sees("Hotspots in 1-1 (1 of 2)", "l level")
         await user.press("l")
         await user.sees("Hotspots in 1-2 (2 of 2)", "░ time_limit 2")
+
+
+@asynchronous
+async def test_a_run_whose_position_is_a_score_says_so(runs_dir):
+    log_episodes(reconfigure(make_run(runs_dir, "run"), "1-1", facts={"axis": "score"}), 3, "death", 70)
+    async with cockpit(runs_dir) as user:
+        await user.press("enter")
+        await user.sees("Furthest score: 70", "by score")
 
 
 @asynchronous

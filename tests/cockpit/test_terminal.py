@@ -2,11 +2,7 @@
 
 import base64
 import io
-import os
-import pty
 import re
-import select
-import subprocess
 from types import SimpleNamespace
 
 import numpy as np
@@ -22,12 +18,11 @@ from fctui.core.player import Replay
 from fctui.screens.replay import ReplayScreen
 from fctui.widgets import graphics, pad
 from fctui.widgets.terminal import Abilities, InputReader, TerminalAnswered
+from tests.cockpit.bare_terminal import KITTY, BareTerminal
 from tests.cockpit.folders import make_run
 from tests.cockpit.terminal import FCTUI
 from tests.cockpit.user import asynchronous, cockpit
-from tests.helpers import wait_until
 
-KITTY = "\x1b[?25u\x1b_Gi=31;OK\x1b\\\x1b[6;20;10t\x1b]11;rgb:0000/0000/0000\x1b\\\x1b[?62;c"
 XTERM = "\x1b[6;18;9t\x1b]11;rgb:ffff/ffff/ffff\a\x1b[?63;1;2;4;6c"
 
 
@@ -133,39 +128,17 @@ def test_sixel_gets_every_pixel(picture):
 
 
 def test_play_in_a_kitty_terminal_has_whole_frames_and_held_keys(runs_dir):
-    terminal, line = pty.openpty()
-    environment = {name: value for name, value in os.environ.items() if name not in ("TMUX", "STY")}
-    command = [FCTUI, "play", "--level", "1-1", "--display", "terminal"]
-    output = ""
-
-    def shows(pattern):
-        nonlocal output
-        while select.select([terminal], [], [], 0.02)[0] and not re.search(pattern, output):
-            output += (new := os.read(terminal, 1 << 16).decode(errors="replace"))
-            os.write(terminal, (KITTY * new.count("\x1b[c") + "\x1b[1;1R" * new.count("\x1b[6n")).encode())
-        return re.search(pattern, output)
-
     def after(keys, pattern):
-        nonlocal output
-        output = ""
-        os.write(terminal, keys.encode())
-        return wait_until(lambda: shows(pattern))
+        game.press(keys)
+        game.until(lambda: re.search(pattern, game.news))
 
-    streams = dict.fromkeys(("stdin", "stdout", "stderr"), line)
-    with subprocess.Popen(command, env=environment | {"TERM": "xterm-kitty"}, **streams) as game:
-        try:
-            after("", r"(?s)\x1b\[=27u.*Hold the arrows")
-            after("\x1b[C", r"(?s)\[→\].*a=T.*m=0;[^\x1b]*\x1b\\")
-            assert (
-                kitty_pictures(output[output.rindex("\x1b_Ga=T", 0, output.rindex("m=0;")) :])[0].width >= 256
-            )
-            after("\x1b[1;1:3C", " → ")
-            after("\x1b[27u", r"(?s)\x1b\[=25u.*\x1b\[<u")
-            assert game.wait(30) == 0
-        finally:
-            game.kill()
-            os.close(terminal)
-            os.close(line)
+    with BareTerminal(FCTUI, "play", "--level", "1-1", "--display", "terminal") as game:
+        after("", r"(?s)\x1b\[=27u.*Hold the arrows")
+        after("\x1b[C", r"(?s)\[→\].*a=T.*m=0;[^\x1b]*\x1b\\")
+        assert kitty_pictures(game.output)[-1].width >= 256
+        after("\x1b[1;1:3C", " → ")
+        after("\x1b[27u", r"(?s)\x1b\[=25u.*\x1b\[<u")
+        assert game.exit_status() == 0
 
 
 @asynchronous

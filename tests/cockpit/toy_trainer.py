@@ -1,6 +1,7 @@
 """A second trainer, which starts in an instant and shows that no screen depends on the NES."""
 
 import io
+import subprocess
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from PIL import Image as Pillow
 
 from fctui.core.errors import FctuiError, InputError
+from fctui.core.files import replacing
 from fctui.core.level_map import LevelMap
 from fctui.core.player import Bar, Image, Look, Mode, Opened, Picture, Player, Press, Replay
 from fctui.core.settings import Values, build, setting
@@ -40,6 +42,14 @@ def train(session) -> None:
         ending = {"start": "level", "outcome": "fall", "end_pos": 75, "max_pos": 75}
         session.log_episode({"timesteps": session.status.timesteps, "level": "north", **ending})
         time.sleep(0.02)
+
+
+def linger(folder: Path) -> None:
+    """Where a run has the file `endless`, its work never ends, and has a process of its own in turn."""
+    if (folder / "endless").exists():
+        with replacing(folder / "log-book") as half_written, subprocess.Popen(["sleep", "600"]) as helper:
+            half_written.touch()
+            helper.wait()
 
 
 class Climber(Player):
@@ -75,9 +85,12 @@ class Climber(Player):
         return Picture(frame=20, last_frame=None, cells=[[("route: ", "muted"), (self._typed, "bold")]])
 
     def export(self, path: Path, first_frame: int) -> None:
+        linger(self._folder)
         path.write_text(f"from {first_frame}")
 
     def look(self, request: Look) -> Picture:
+        if (self._folder / "garbled").exists():  # crashes the viewer
+            return Picture(frame=0, last_frame=None, cells=[[("?", "no-such-ink")]])
         last = 20 if (self._folder / "short").exists() else LAST_FRAME
         frame, side = min(request.frame, last), min(request.width, request.height) // 2 * 2
         pixels = b"".join(bytes([frame % 256, 255 * (y % 2), 0]) * side for y in range(side))
@@ -111,17 +124,20 @@ def checkpoints(folder: Path) -> list[CheckpointFile]:
 
 
 def evaluate(target: Path, episodes: int, options: Values) -> dict:
+    linger(target.parent)
     if target.read_text() == "buried":
         raise InputError(f"{target.name} is [buried]")
     return {"summary": f"{episodes} climbs from {target.stem} m"}
 
 
 def match(camps: list[Path], games: int, options: Values) -> dict:
+    linger(camps[0].parent)
     return {"summary": f"{max(camps, key=lambda camp: int(camp.stem)).name} won all {games}"}
 
 
 def draw_face(run, level: str) -> LevelMap:
     """Stripes, a pixel to the metre."""
+    linger(run.path)
     if not (run.path / "mapped").exists():
         raise FctuiError("the face is in cloud")
     picture, png = Pillow.new("RGB", (2000, 180), "white"), io.BytesIO()

@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import Any
 
 from textual import events
 from textual.app import App
@@ -34,19 +35,40 @@ class User:
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
     async def press(self, *keys: str) -> None:
-        await self.pilot.press(*keys)
+        for key in keys:
+            await self.app._press_keys([key])
+            await self._settled()
+
+    async def _settled(self) -> None:
+        """Textual guesses from the CPU's use that a key has had its effect, and a busy machine fools it."""
+        deadline, quiet_turns = time.monotonic() + PATIENCE_SECONDS, 0
+        while quiet_turns < 3 and self.app.is_running:
+            assert time.monotonic() < deadline, f"the last key never had its effect:\n{self.screen}"
+            quiet_turns = 0 if self._is_busy() else quiet_turns + 1
+            await asyncio.sleep(0 if quiet_turns else 0.002)
+
+    def _is_busy(self) -> bool:
+        screen = self.app.screen
+        queues = (node._message_queue for node in (self.app, screen, *screen.walk_children()))
+        return (
+            screen._layout_required
+            or any(queue.values or not queue.ready_event._waiters for queue in queues)
+            or any(worker.group == "leave" and worker.node is screen for worker in self.app.workers)
+        )
 
     async def type(self, text: str) -> None:
         """In one burst, as `press` waits for the app to go idle after every key."""
         for character in text:
             self.app.post_message(events.Key(_character_to_key(character), character))
-        await self.pilot.pause()
+        await self._settled()
 
-    async def until(self, condition: Callable[[], object], what: str = "the condition") -> None:
+    async def until(self, condition: Callable[[], object], what: str = "the condition") -> Any:
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while not condition():
+        while not (result := condition()):
+            assert self.app._exception is None, f"the cockpit crashed: {self.app._exception!r}"
             assert time.monotonic() < deadline, f"waited in vain for {what}:\n{self.screen}"
             await asyncio.sleep(0.03)
+        return result
 
     async def sees(self, *texts: str) -> None:
         await self.until(lambda: all(text in self.screen for text in texts), repr(texts))
@@ -59,8 +81,7 @@ class User:
         await self.until(lambda: text not in self.screen, f"the end of {text!r}")
 
     async def sees_like(self, pattern: str) -> re.Match[str]:
-        await self.until(lambda: re.search(pattern, self.screen), pattern)
-        return re.search(pattern, self.screen)
+        return await self.until(lambda: re.search(pattern, self.screen), pattern)
 
 
 @asynccontextmanager

@@ -1,16 +1,6 @@
-"""The profile maker's panels, and its dialog for one entry."""
-
-from collections.abc import Awaitable, Callable
-from typing import ClassVar
-
-from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
-from textual.containers import Vertical
-from textual.screen import ModalScreen
-from textual.widgets import Input, Static
+"""The profile maker's panels."""
 
 from fctui.core.ram_watch import Entry, Watched
-from fctui.core.text import printable
 from fctui.widgets.canvas import Canvas
 from fctui.widgets.pad import Pad
 from fctui.widgets.spans import Line, fit, spread, wrap
@@ -25,9 +15,9 @@ class DraftPanel(Canvas):
         super().__init__(classes="panel")
         self.entries: list[Entry] = []
         self.cursor = 0
+        self.caption("Profile", "Tab selects · e edits")
 
     def draw(self, width: int, height: int) -> list[Line]:
-        self.caption("Profile", "Tab selects · e edits")
         first = max(0, self.cursor - height + 1)
         return [self._line(entry, n == self.cursor, width) for n, entry in enumerate(self.entries)][first:]
 
@@ -52,6 +42,11 @@ class WatchPanel(Canvas):
         self.rows: list[Watched] = []
         """From `first` on."""
         self.first = self.cursor = self.count = 0
+        self.show([], 0, 0)
+
+    def show(self, rows: list[Watched], first: int, count: int) -> None:
+        self.rows, self.first, self.count = rows, first, count
+        self.caption(f"RAM watch: {count}", "+ up  - down  = same  ! changed")
 
     @property
     def selected(self) -> Watched | None:
@@ -66,7 +61,6 @@ class WatchPanel(Canvas):
         self.cursor = max(0, min(self.count - 1, self.cursor + rows))
 
     def draw(self, width: int, height: int) -> list[Line]:
-        self.caption(f"RAM watch: {self.count}", "+ up  - down  = same  ! changed")
         lines = []
         for row in self.rows[:height]:
             back = " selected" * (row is self.selected)
@@ -101,31 +95,3 @@ class Messages(Canvas):
             *said,
             *(advice if len(said + advice) < height else []),
         ]
-
-
-class EntryDialog(ModalScreen[None]):
-    """Stays open on a mistake, so that it can be corrected. `apply` returns the mistake, if any."""
-
-    CSS = """
-    EntryDialog { align: center middle; background: $background 60%; }
-    EntryDialog Input { margin-top: 1; }
-    """
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
-
-    def __init__(self, entry: Entry, apply: Callable[[str], Awaitable[str | None]]) -> None:
-        super().__init__()
-        self._entry, self._apply = entry, apply
-        self._problem = Static(markup=False, classes="problem")
-
-    def compose(self) -> ComposeResult:
-        with Vertical(classes="dialog") as dialog:
-            dialog.border_title, dialog.border_subtitle = self._entry.name, "Enter sets · Esc cancels"
-            yield Static(self._entry.help, markup=False)
-            yield Input(printable(self._entry.text), compact=True)
-            yield self._problem
-
-    async def on_input_submitted(self, event: Input.Submitted) -> None:
-        if mistake := await self._apply(event.value):
-            self._problem.update(f"✗ {printable(mistake)}")
-        elif self.is_active:
-            self.dismiss()

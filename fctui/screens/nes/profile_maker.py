@@ -8,12 +8,12 @@ from typing import ClassVar
 
 from textual import events, work
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 
 from fctui.core.child import Child, Closed, Failed
-from fctui.core.errors import cause_of
+from fctui.core.errors import FctuiError, cause_of
 from fctui.core.ram_watch import (
     Answer,
     Comparison,
@@ -31,15 +31,17 @@ from fctui.core.ram_watch import (
     Use,
 )
 from fctui.core.settings import Values
-from fctui.core.text import printable
 from fctui.core.trainer import trainer_named
 from fctui.screens.confirm import ConfirmDialog
 from fctui.screens.file_picker import FilePicker
-from fctui.screens.nes.maker_panels import DraftPanel, EntryDialog, Messages, WatchPanel
+from fctui.screens.nes.maker_keys import MAKER_KEYS
+from fctui.screens.nes.maker_panels import DraftPanel, Messages, WatchPanel
+from fctui.screens.prompt import PromptDialog
 from fctui.widgets.bars import KeyBar, TitleBar
 from fctui.widgets.frame_view import FrameView
 from fctui.widgets.link_pacer import LinkPacer
 from fctui.widgets.pad import Pad
+from fctui.widgets.toasts import report, tell
 
 _SERVER = "fctui.nes.maker.server:serve"
 _FRAME_SECONDS = 1 / 30
@@ -69,47 +71,7 @@ class ProfileMakerScreen(Screen[Values | None]):
     ProfileMakerScreen Messages { height: 5; padding: 0 1; }
     """
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(
-            "f", "do('propose')", "find", tooltip="Propose position, score, lives and more", id="maker.find"
-        ),
-        Binding("t", "do('test')", "test", tooltip="Try the profile with random play", id="maker.test"),
-        Binding("v,ctrl+s", "save", "save", tooltip="Save the profile, and set up a run", id="maker.save"),
-        Binding("escape,q", "leave", "back", tooltip="Leave the profile maker", id="maker.leave"),
-        Binding("r", "do('to_start')", "restart", tooltip="Go to where episodes begin", id="maker.restart"),
-        Binding("n", "do('forget')", "new watch", tooltip="Watch all of RAM again", id="maker.new"),
-        Binding(
-            "right_square_bracket",
-            "watch(1)",
-            "address",
-            key_display="[]",
-            tooltip="Select an address",
-            id="maker.next_address",
-        ),
-        Binding("left_square_bracket", "watch(-1)", "address before", show=False, id="maker.address_before"),
-        Binding("pagedown", "watch(16)", show=False),
-        Binding("pageup", "watch(-16)", show=False),
-        Binding(
-            "o", "do('power_on')", "power on", tooltip="Record a start-up from power-on", id="maker.power"
-        ),
-        Binding("m", "do('mark_start')", "mark start", tooltip="Begin episodes here", id="maker.mark"),
-        Binding("p", "pause", "pause", tooltip="Pause, or play on", id="maker.pause"),
-        Binding("full_stop", "step", "step", tooltip="Go one frame on", id="maker.step"),
-        Binding("plus", "narrow('up')", "up", tooltip="Keep the addresses that went up", id="maker.up"),
-        Binding("minus", "narrow('down')", "down", tooltip="Keep those that went down", id="maker.down"),
-        Binding("equals_sign", "narrow('same')", "same", tooltip="Keep those that stayed", id="maker.same"),
-        Binding(
-            "exclamation_mark",
-            "narrow('changed')",
-            "changed",
-            tooltip="Keep those that changed",
-            id="maker.changed",
-        ),
-        Binding("u", "use", "use", tooltip="Put the selected address on the selected line", id="maker.use"),
-        Binding("e", "edit", "edit", tooltip="Type the selected line", id="maker.edit"),
-        Binding("tab", "entry(1)", "line", tooltip="Select a line of the profile", id="maker.line"),
-        Binding("shift+tab", "entry(-1)", show=False),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = MAKER_KEYS
 
     def __init__(self, runs_dir: Path) -> None:
         super().__init__()
@@ -196,14 +158,13 @@ class ProfileMakerScreen(Screen[Values | None]):
     def action_edit(self) -> None:
         entry = self._draft.entries[self._draft.cursor]
 
-        async def apply(text: str) -> str | None:
-            answer = await self._ask(Edit(entry.name, text))
-            if isinstance(answer, Done):
-                self._unsaved = True
-                self._messages.say(answer.lines)
-            return answer.cause if isinstance(answer, Failed) else None
+        async def apply(text: str) -> None:
+            if not isinstance(answer := await self._ask(Edit(entry.name, text)), Done):
+                raise FctuiError(_cause(answer))
+            self._unsaved = True
+            self._messages.say(answer.lines)
 
-        self.app.push_screen(EntryDialog(entry, apply))
+        self.app.push_screen(PromptDialog[None](entry.name, entry.help, entry.text, apply, verb="sets"))
 
     def action_save(self) -> None:
         self._request(Save())
@@ -241,7 +202,7 @@ class ProfileMakerScreen(Screen[Values | None]):
             self._messages.say(answer.lines)
             if answer.settings:
                 self._unsaved = False
-                self.notify(printable(answer.lines[0]), markup=False)
+                tell(self.app, answer.lines[0], 5)
                 await self._leave(answer.settings)
         self._stirred.set()
 
@@ -260,7 +221,7 @@ class ProfileMakerScreen(Screen[Values | None]):
             if isinstance(answer := await self._open(path), Done):
                 break
             self._messages.say([f"✗ {_cause(answer)}"], "error")
-            self.notify(printable(_cause(answer)), severity="error", markup=False, timeout=15)
+            report(self.app, _cause(answer), 15)
         self._title.show(Path(path).name or "built-in game", "profile maker")
         self._messages.say(answer.lines)
         await self._play()
@@ -301,15 +262,10 @@ class ProfileMakerScreen(Screen[Values | None]):
         opening, self._draft.entries = not self._draft.entries, sight.entries
         if opening:
             self.refresh_bindings()
-        watch = self._watch
-        watch.rows, watch.first, watch.count = sight.watched, first_watched, sight.watched_count
+        self._watch.show(sight.watched, first_watched, sight.watched_count)
         if not self.is_active:
             return
         self._frame_view.show(sight.image)
-        for panel in (self._draft, watch, self._messages):
+        for panel in (self._draft, self._watch, self._messages):
             panel.redraw()
-        painted = asyncio.Event()
-        self.call_after_refresh(painted.set)
-        await painted.wait()
-        self._pacer.mark()
-        await self._pacer.room()
+        await self._pacer.pace(self)
