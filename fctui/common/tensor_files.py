@@ -13,11 +13,14 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from fctui.core.errors import InputError, NewerFormatError, cause_of
+from fctui.core.files import open_file, parse_json
 
 T = TypeVar("T")
 Arrays = dict[str, NDArray[Any]]
 
 MAX_BYTES = 2 << 30
+MAX_HEADER_BYTES = 4 << 20
+"""Of the cards, with the names and shapes of the arrays."""
 
 
 class _Versioned(msgspec.Struct):
@@ -46,12 +49,9 @@ def read_card(path: Path, trainer: str, shape: type[T], newest_format: int) -> T
         text = (file.metadata() or {}).get(trainer)
     if text is None:
         raise InputError(f"{path} is not a checkpoint of the {trainer} trainer")
-    try:
-        if (version := msgspec.json.decode(text, type=_Versioned).format) > newest_format:
-            raise NewerFormatError(path, version)
-        return msgspec.json.decode(text, type=shape)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"{path} is damaged: {error}") from None
+    if (version := parse_json(text, _Versioned, path).format) > newest_format:
+        raise NewerFormatError(path, version)
+    return parse_json(text, shape, path)
 
 
 def under(prefix: str, arrays: Arrays) -> Arrays:
@@ -69,9 +69,12 @@ def check_file(path: Path, limit: int = MAX_BYTES) -> None:
 def _opened(path: Path, limit: int = MAX_BYTES) -> Iterator[Any]:
     check_file(path, limit)
     try:
+        with open_file(path) as start:
+            if MAX_HEADER_BYTES < int.from_bytes(start.read(8), "little") < path.stat().st_size:
+                raise SafetensorError(f"its header is over the limit of {MAX_HEADER_BYTES >> 20} MiB")
         with safe_open(path, "numpy") as file:  # type: ignore[no-untyped-call, unused-ignore]
             yield file
-    except (SafetensorError, OSError, TypeError) as error:
+    except (SafetensorError, OSError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{path} is damaged, or not a safetensors file ({cause_of(error)})") from None
 
 

@@ -5,10 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from fctui.core.bounds import MAX_CONFIG_VALUES, MAX_DEPTH, check_bounds, too_deep, too_many
 from fctui.core.errors import InputError
-from fctui.core.files import as_typed, parse_toml, read_text, typed_path
+from fctui.core.files import MAX_CONFIG_BYTES, as_typed, parse_toml, read_text, typed_path
 from fctui.core.settings import Values, parse_values
 from fctui.core.trainer import Trainer
+
+_YAML_NULLS = ("null", "Null", "NULL", "~")
 
 
 def read_config(trainer: Trainer, path: Path) -> tuple[Values, list[str]]:
@@ -36,9 +39,10 @@ def read_table(path: Path) -> Values:
         case ".json":
             return _read_json(path)
         case ".toml":
-            return parse_toml(read_text(path), path)
+            return parse_toml(read_text(path, MAX_CONFIG_BYTES), path)
         case ".yaml" | ".yml":
-            return _read_yaml(path)
+            table = read_yaml(path)
+            return {name: None if value in _YAML_NULLS else value for name, value in table.items()}
     raise InputError(f"--config {path} must end in .toml, .yaml, .yml or .json")
 
 
@@ -53,7 +57,7 @@ def _once_each(pairs: Iterable[tuple[str, Any]]) -> Values:
 
 
 def _read_json(path: Path) -> Values:
-    text = as_typed(read_text(path))
+    text = as_typed(read_text(path, MAX_CONFIG_BYTES))
     try:
         table = json.loads(text, object_pairs_hook=_once_each)
     except json.JSONDecodeError as error:
@@ -66,14 +70,18 @@ def _read_json(path: Path) -> Values:
         )  # fmt: skip
         cause = f"{error.msg} at line {error.lineno}, column {error.colno}{fix}" if text else "it is empty"
         raise InputError(f"{path} is not valid JSON: {cause}") from None
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise too_deep(path) from None
+    except ValueError as error:
         raise InputError(f"{path}: {error}") from None
     if not isinstance(table, dict):
         raise InputError(f"{path} must hold settings, as one JSON object")
+    check_bounds(table, path, typed=True)
     return table
 
 
-def _read_yaml(path: Path) -> Values:
+def read_yaml(path: Path, *, last_wins: bool = False) -> Values:
+    """Every value stays text for its setting to read: YAML's own guesses make 1e6 a string and 1.10 a 1.1."""
     import yaml
 
     class Loader(yaml.BaseLoader):
@@ -81,16 +89,30 @@ def _read_yaml(path: Path) -> Values:
             super().construct_mapping(node, deep)  # refuses a key that is no text
             return _once_each(self.construct_pairs(node, deep=True))
 
-    text = as_typed(read_text(path))
+    text = as_typed(read_text(path, MAX_CONFIG_BYTES))
     try:
-        if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.BaseLoader)):
-            raise InputError("it uses a YAML alias (*); write the value out, or quote it")
-        # Everything stays text for its setting to read: YAML's own guesses make 1e6 a string and 1.10 a 1.1.
-        table = yaml.load(text, Loader) or {}
+        _check_yaml(text)
+        table = yaml.load(text, yaml.BaseLoader if last_wins else Loader) or {}
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, ValueError, OverflowError) as error:  # the last two for an escape past Unicode
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(table, dict):
         raise InputError(f"{path} must hold settings, one `name: value` to a line")
-    return {name: None if value in ("null", "Null", "NULL", "~") else value for name, value in table.items()}
+    check_bounds(table, path, typed=True)
+    return table
+
+
+def _check_yaml(text: str) -> None:
+    """Before anything is built: a few aliases can stand for billions of values."""
+    import yaml
+
+    depth = 0
+    for count, event in enumerate(yaml.parse(text, yaml.BaseLoader)):
+        if isinstance(event, yaml.AliasEvent):
+            raise InputError("it uses a YAML alias (*); write the value out, or quote it")
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise too_deep("it")
+        if count > 3 * MAX_CONFIG_VALUES:  # a key, and a value's start and end
+            raise too_many("it")

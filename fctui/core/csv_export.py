@@ -3,14 +3,16 @@
 import csv
 import json
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
+from fctui.core.bounds import MAX_KEY_LENGTH
 from fctui.core.comparison import Overlay
 from fctui.core.dossier import Dossier
 from fctui.core.errors import InputError
-from fctui.core.metrics import number_in, parse_record
+from fctui.core.metrics import parse_record
 from fctui.core.run import Run
 from fctui.core.tail import Tail
 from fctui.core.text import printable
@@ -20,6 +22,9 @@ Table = Literal["episodes", "metrics", "hotspots"]
 Row = dict[str, Any]
 
 MAX_COLUMNS = 2000
+# Where Excel splits at semicolons, a cell also begins after each of those.
+_FORMULA = re.compile(r"""(?:^|(?<=;))(?=[\s"]{0,100}[-=+@－＝＋＠]|[\s"]{100})""")
+_NUMBER = re.compile(r"[-+][0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?")
 
 
 def write_table(file: TextIO, runs: list[Run], table: Table) -> int:
@@ -68,19 +73,19 @@ def _flat_record(line: bytes) -> Row:
     for key, value in parse_record(line).items():
         if isinstance(value, dict):
             for inner, part in value.items():
-                flat[f"{key}.{inner}"] = part
+                flat[f"{key[:MAX_KEY_LENGTH]}.{inner[:MAX_KEY_LENGTH]}"] = part
         else:
-            flat[key] = value
-    return flat
+            flat[key[:MAX_KEY_LENGTH]] = value
+    return {key: json.dumps(part) if isinstance(part, list | dict) else part for key, part in flat.items()}
 
 
 def _write(file: TextIO, rows: Callable[[], Iterable[Row]], what: str) -> None:
     """Goes through the rows twice, as any of them may bring a new column, and they may not fit in memory."""
     columns: Row = {}
     for row in rows():
-        columns |= row
+        columns |= dict.fromkeys(row)
         if len(columns) > MAX_COLUMNS:
-            raise InputError(f"the {what} have over {MAX_COLUMNS:,} different keys, too many for a table")
+            raise InputError(f"the {what} have different keys past the limit of {MAX_COLUMNS:,} columns")
     if not columns:
         raise InputError(f"there are no {what} to export yet")
     writer = csv.writer(file)
@@ -91,10 +96,6 @@ def _write(file: TextIO, rows: Callable[[], Iterable[Row]], what: str) -> None:
 def _cell(value: object) -> object:
     if isinstance(value, float):
         return value if math.isfinite(value) else ""
-    if isinstance(value, list | dict):
-        return json.dumps(value)
-    if not isinstance(value, str):
+    if not isinstance(value, str) or _NUMBER.fullmatch(value):
         return value
-    if value.lstrip().startswith(("=", "+", "-", "@")) and number_in(value) is None:
-        value = "'" + value
-    return printable(value)
+    return printable(_FORMULA.sub("'", value))

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from fctui.core.bounds import Count, Number, Word
 from fctui.core.tail import Tail
 
 MAX_POSITION = 1 << 31
@@ -23,8 +24,8 @@ class Metrics(msgspec.Struct, gc=False):
     mario_x: Position | None = None
     world: int | None = None
     stage: int | None = None
-    stagnation_reason: str | None = None
-    stagnation_event: str | None = None
+    stagnation_reason: Word | None = None
+    stagnation_event: Word | None = None
 
 
 class Episode(msgspec.Struct, gc=False):
@@ -32,10 +33,10 @@ class Episode(msgspec.Struct, gc=False):
 
     id: int = 0
     attempt: int = 0
-    time: float = 0.0
-    timesteps: Annotated[int, msgspec.Meta(ge=0, lt=1 << 62)] = 0
-    level: str = ""
-    outcome: str = ""
+    time: Number = 0.0
+    timesteps: Count = 0
+    level: Word = ""
+    outcome: Word = ""
     start: str = "level"
     start_pos: Position = 0.0
     end_pos: Position = math.nan
@@ -46,17 +47,17 @@ class Episode(msgspec.Struct, gc=False):
     placed: bool = True
     """False if the line has no position at all, so that it belongs to no hotspot."""
 
-    episode_reward: float = math.nan
+    episode_reward: Number = math.nan
     rewarded: bool = True
     """False if the line has no reward. Parsing then gives it 0."""
-    episode_length: float = 0.0
-    shaped_reward: float = 0.0
-    intrinsic_reward: float | None = None
+    episode_length: Number = 0.0
+    shaped_reward: Number = 0.0
+    intrinsic_reward: Number | None = None
     metrics: Metrics = msgspec.field(default_factory=Metrics)
-    termination_reason: str = ""
+    termination_reason: Word = ""
     time_limit_truncated: bool = False
     stagnation_truncated: bool = False
-    stagnation_frames: float = 0.0
+    stagnation_frames: Number = 0.0
 
     @property
     def cause(self) -> str:
@@ -86,10 +87,7 @@ def parse_episode(line: bytes) -> Episode:
 
 
 def _parse_clean_lines(lines: bytes) -> list[Episode]:
-    try:
-        episodes = _decoder.decode_lines(lines)
-    except RecursionError as error:
-        raise ValueError(str(error)) from None
+    episodes = _decoder.decode_lines(lines)
     for e in episodes:
         has_numbers = e.end_pos <= e.max_pos and e.episode_reward == e.episode_reward  # NaN is a missing one
         if not (has_numbers and e.outcome and e.termination_reason) or e.metrics.mario_x is None:

@@ -1,20 +1,26 @@
 """Reading and replacing small files safely."""
 
 import codecs
+import errno
 import os
 import re
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
+from fctui.core.bounds import MAX_DEPTH, check_bounds, too_deep
 from fctui.core.errors import InputError, cause_of
 
 T = TypeVar("T")
 
 MAX_TEXT_BYTES = 4 << 20
+MAX_CONFIG_BYTES = 256 << 10
+"""Of the files that people write, whose parsers are slow."""
 _USUAL_BYTES = 1 << 14
 
 _TOML_SLIPS = {
@@ -26,6 +32,31 @@ _TOML_SLIPS = {
     r"""=\s*[\w$(.]*[a-wyzA-Z(\[][^"']*$""": "put the value in quotes",
     r"^\s*[\w-]+\s*:": "write = in place of :",
 }
+# tomllib needs memory by the square of a dotted key's length.
+_DEEP_TOML_KEY = rf"""\.(?:[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*\.){{{MAX_DEPTH}}}"""
+
+
+def open_file(path: Path) -> BufferedReader:
+    """For reading. Raises OSError for a pipe or a device, which could keep us waiting or never end."""
+    return open(path, "rb", opener=_open_regular)
+
+
+def _open_regular(path: str, flags: int) -> int:
+    try:
+        mode = os.stat(path).st_mode  # noqa: PTH116 (`open` hands us text)
+    except ValueError:  # a stored path can hold a NUL
+        raise OSError(errno.ENOENT, "No such file", ascii(path)) from None
+    if not stat.S_ISREG(mode):
+        raise OSError(errno.EINVAL, "Is a directory" if stat.S_ISDIR(mode) else "Is not a plain file", path)
+    return os.open(path, flags | os.O_NONBLOCK)
+
+
+def own_folder(folder: Path) -> Path:
+    """Makes a folder in a run. Raises OSError for a link, by which we could be made to write anywhere."""
+    if folder.is_symlink():
+        raise OSError(errno.ELOOP, "Is a symbolic link, which fctui does not write through", str(folder))
+    folder.mkdir(exist_ok=True)
+    return folder
 
 
 @contextmanager
@@ -83,13 +114,14 @@ def encoding_of(start: bytes) -> str:
     return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     try:
-        with path.open("rb") as file:
+        with open_file(path) as file:
             data = file.read(_USUAL_BYTES)  # a buffer of the whole limit would cost more than the reading
-            data += file.read(MAX_TEXT_BYTES) if len(data) == _USUAL_BYTES else b""
-        if len(data) > MAX_TEXT_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_TEXT_BYTES >> 20} MiB for a settings file")
+            data += file.read(limit) if len(data) == _USUAL_BYTES else b""
+        if len(data) > limit:
+            size = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
+            raise InputError(f"{path} is over the limit of {size} for such a file")
         return data.decode(encoding_of(data))
     except OSError as error:
         raise InputError(f"cannot read {cause_of(error)}") from None
@@ -98,10 +130,20 @@ def read_text(path: Path) -> str:
 
 
 def read_json(path: Path, shape: type[T]) -> T:
+    return parse_json(read_text(path), shape, path, strict=False)
+
+
+def parse_json(text: str | bytes, shape: type[T], source: object, *, strict: bool = True) -> T:
+    """For what a program wrote. `source` names it in a message."""
     try:
-        return msgspec.json.decode(read_text(path), type=shape, strict=False)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"{path} is damaged: {error}") from None
+        value = msgspec.json.decode(text, type=shape, strict=strict)
+        plain = msgspec.to_builtins(value, builtin_types=(bytes,))
+    except RecursionError:
+        raise too_deep(source) from None
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise InputError(f"{source} is damaged: {error}") from None
+    check_bounds(plain, source)
+    return value
 
 
 def as_typed(text: str) -> str:
@@ -113,19 +155,25 @@ def parse_toml(text: str, source: object) -> dict[str, Any]:
     """`source` names the text in a message."""
     import tomllib
 
+    if re.search(_DEEP_TOML_KEY, text := as_typed(text)):
+        raise too_deep(source)
     try:
-        return tomllib.loads(as_typed(text))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        table = tomllib.loads(text)
+    except RecursionError:
+        raise too_deep(source) from None
+    except ValueError as error:
         number = re.search(r"line (\d+)", str(error))
-        line = "".join(text.splitlines()[int(number[1]) - 1 :][:1]) if number else ""
+        line = "".join(text.splitlines()[int(number[1]) - 1 :][:1])[:200] if number else ""
         fix = next((f"; {fix}" for slip, fix in _TOML_SLIPS.items() if re.search(slip, line)), "")
         raise InputError(f"{source} is not valid TOML: {error}{fix}") from None
+    check_bounds(table, source, typed=True)
+    return table
 
 
 def last_lines(path: Path, size: int = 1 << 16) -> list[bytes]:
     """The whole lines among a file's last `size` bytes; none if it is missing."""
     try:
-        with path.open("rb") as file:
+        with open_file(path) as file:
             start = file.seek(max(0, file.seek(0, os.SEEK_END) - size))
             return file.read(size).splitlines()[1 if start else 0 :]
     except OSError:

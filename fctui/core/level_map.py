@@ -7,12 +7,14 @@ from pathlib import Path
 import msgspec
 
 from fctui.core.child import Child, Failed, Link
+from fctui.core.episodes import MAX_POSITION
 from fctui.core.errors import FctuiError
-from fctui.core.files import replacing
+from fctui.core.files import open_file, own_folder, replacing
 from fctui.core.run import Run
 from fctui.core.trainer import resolve, trainer_named
 
-MAX_BYTES = 16 << 20
+MAX_BYTES, MAX_PIXELS = 16 << 20, 1 << 24
+_PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 
 
 class LevelMap(msgspec.Struct, tag=True):
@@ -23,13 +25,17 @@ class LevelMap(msgspec.Struct, tag=True):
     log_bytes: int = 0
     """The size of the episode log when it was drawn."""
 
+    @property
+    def is_sound(self) -> bool:
+        width, height = (int.from_bytes(self.png[at : at + 4], "big") for at in (16, 20))
+        placed = -MAX_POSITION < self.first < self.last < MAX_POSITION
+        return placed and self.png.startswith(_PNG_START) and 0 < width * height <= MAX_PIXELS
+
 
 def cached_map(run: Run, level: str) -> LevelMap | None:
-    with suppress(OSError, msgspec.DecodeError), _cache_file(run, level).open("rb") as file:
+    with suppress(OSError, ValueError, RecursionError), open_file(_cache_file(run, level)) as file:
         level_map = msgspec.msgpack.decode(file.read(MAX_BYTES), type=LevelMap)
-        return (
-            level_map if level_map.png.startswith(b"\x89PNG") and level_map.first < level_map.last else None
-        )
+        return level_map if level_map.is_sound else None
     return None
 
 
@@ -57,10 +63,9 @@ def draw_map(run: Run, level: str) -> LevelMap:
         raise FctuiError(drawn.cause if isinstance(drawn, Failed) else "the drawing was cut off")
     drawn.log_bytes = log_bytes
     with suppress(OSError):  # a read-only run does without a cache
-        run.cache.mkdir(exist_ok=True)
-        if not run.cache.is_symlink():
-            with replacing(_cache_file(run, level)) as temporary:
-                temporary.write_bytes(msgspec.msgpack.encode(drawn))
+        own_folder(run.cache)
+        with replacing(_cache_file(run, level)) as temporary:
+            temporary.write_bytes(msgspec.msgpack.encode(drawn))
     return drawn
 
 

@@ -79,7 +79,7 @@ def rename(run: Run, name: str) -> Run:
     for fork in forks:
         config = fork.config()
         config.parent = str(renamed.path)
-        if (origin := Path(config.settings.get("init_from") or "")).is_relative_to(run.path):
+        if (origin := Path(str(config.settings.get("init_from") or ""))).is_relative_to(run.path):
             config.settings["init_from"] = str(renamed.path / origin.relative_to(run.path))
         write_json(fork.config_file, config)
     return renamed

@@ -26,6 +26,8 @@ from fctui.core.svg import text
 from fctui.core.text import short_duration
 
 _WORST_PLACES = 5
+MAX_LEVELS = 64
+"""Each is drawn by a child process."""
 _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy"
@@ -122,7 +124,10 @@ def _hotspots(group: Group) -> Iterator[str]:
     size, causes = first.terms.bucket_size, sorted({cause for spot in everywhere for cause in spot.causes})
     if not everywhere:
         yield f"<p>{text(group.name)}: no episode ended badly in the last {HOTSPOT_EPISODES:,}.</p>"
-    for level in dict.fromkeys(spot.level for spot in everywhere):
+    levels = list(dict.fromkeys(spot.level for spot in everywhere))
+    if len(levels) > MAX_LEVELS:
+        yield f'<p class="aside">The {MAX_LEVELS} levels with the largest hotspots, of {len(levels):,}.</p>'
+    for level in levels[:MAX_LEVELS]:
         spots = [spot for spot in everywhere if spot.level == level]
         yield f"<h3>{text(', '.join(filter(None, (group.name, level))))}</h3>"
         try:

@@ -17,6 +17,8 @@ Values = dict[str, Any]
 Change = Literal["fixed", "resume", "live"]
 Kind = Literal["switch", "integer", "number", "text", "size"]
 
+MAX_TEXT_LENGTH = 8192
+
 _KINDS: dict[object, Kind] = {bool: "switch", int: "integer", float: "number", str: "text", tuple: "size"}
 _SWITCH_WORDS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "0"), False
@@ -98,6 +100,10 @@ class Field:
         if isinstance(value, list) and any(isinstance(entry, list | dict) for entry in value):
             raise self._refuse("takes text, not a list of lists")
         text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+        if len(text) > MAX_TEXT_LENGTH:
+            raise self._refuse(f"is over the limit of {MAX_TEXT_LENGTH:,} characters")
+        if re.search("[\0\ud800-\udfff]", text):  # no path can hold the one, and no JSON the others
+            raise self._refuse(f"takes UTF-8 text with no NUL, not {text!r}")
         if not self.choices:
             return text
         spelling = {choice.lower().replace("_", "-"): choice for choice in self.choices}
@@ -124,7 +130,7 @@ class Field:
         return int(number) if whole else number
 
     def _refuse(self, why: str) -> InputError:
-        return InputError(f"{self.flag} {why}", self.name)
+        return InputError(f"{self.flag} {why if len(why) < 400 else why[:400] + '…'}", self.name)
 
 
 def setting(default: T, help: str, group: str, **details: Any) -> T:

@@ -14,12 +14,16 @@ from typing import Generic, TypeVar
 
 import msgspec
 
+from fctui.core.bounds import Count
 from fctui.core.errors import InputError, cause_of
+from fctui.core.files import open_file
 
 T = TypeVar("T")
 
 CHUNK_BYTES = 1 << 16  # larger buffers come fresh from the kernel each time, at a page fault per 4 KiB
 MAX_LINE_BYTES = 1 << 20
+MAX_GZIP_RATIO = 200
+"""Past the first megabyte. A real log packs to a tenth or so."""
 _SAMPLE_BYTES = 256
 _GZIP = b"\x1f\x8b"
 
@@ -27,9 +31,9 @@ _GZIP = b"\x1f\x8b"
 class Bookmark(msgspec.Struct, array_like=True, frozen=True):
     """The start of a line, with what it takes to tell whether the file is still the same."""
 
-    offset: int = 0
-    records: int = 0
-    broken: int = 0
+    offset: Count = 0
+    records: Count = 0
+    broken: Count = 0
     head: bytes = b""
     before: bytes = b""
 
@@ -78,7 +82,7 @@ class Tail(Generic[T]):
 
     def parts(self, count: int) -> list[tuple[int, int]]:
         """The whole lines of a plain UTF-8 file, as up to `count` ranges of bytes. Empty for any other."""
-        with suppress(OSError), self.path.open("rb") as file:
+        with suppress(OSError), open_file(self.path) as file:
             head, size, edges = file.read(4), file.seek(0, os.SEEK_END), [0]
             if head.startswith(_GZIP) or _wide_encoding(head):
                 return []
@@ -96,7 +100,7 @@ class Tail(Generic[T]):
             signature = (stat.st_ino, stat.st_size, stat.st_mtime_ns)
             if signature == self._read_up_to:
                 return
-            with self.path.open("rb") as raw:
+            with open_file(self.path) as raw:
                 head = raw.read(_SAMPLE_BYTES)
                 raw.seek(0)
                 file = gzip.GzipFile(fileobj=raw) if head.startswith(_GZIP) else raw
@@ -106,6 +110,10 @@ class Tail(Generic[T]):
                     file.seek(0)
                 self._head = head
                 while chunk := file.read(min(CHUNK_BYTES, until - self._offset)):
+                    if self._offset > MAX_LINE_BYTES + MAX_GZIP_RATIO * stat.st_size:
+                        raise InputError(
+                            f"{self.path} unpacks past the limit of {MAX_GZIP_RATIO} times its size"
+                        )
                     records = self._records(chunk)
                     self.records += len(records)
                     yield records
@@ -153,14 +161,14 @@ class Tail(Generic[T]):
     def _parse_line(self, line: bytes) -> list[T] | None:
         try:
             return [self._parse(line)]
-        except ValueError:
+        except (ValueError, RecursionError):
             # Two logs that were joined can meet within a line.
             return self._parse_together(line.replace(codecs.BOM_UTF8, b""))
 
     def _parse_together(self, lines: bytes) -> list[T] | None:
         try:
             return self._parse_all(lines) if self._parse_all else None
-        except ValueError:
+        except (ValueError, RecursionError):
             return None
 
 

@@ -1,6 +1,9 @@
 """Numbers and users' text, made fit for a terminal."""
 
-_VISIBLE = dict.fromkeys([*range(32), *range(127, 160), *range(55296, 57344)], "�") | {9: " "}
+_CONTROLS = (*range(32), *range(127, 160))
+_REORDERING = (*range(0x2028, 0x202F), *range(0x2066, 0x206A))
+"""Line separators, and the marks that make text read in another order than it is written."""
+_VISIBLE = dict.fromkeys((*_CONTROLS, *_REORDERING, *range(0xD800, 0xE000)), "�") | {9: " "}
 
 
 def printable(text: str) -> str:

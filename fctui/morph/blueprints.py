@@ -13,7 +13,8 @@ Widths = Annotated[tuple[Annotated[int, Meta(ge=1, le=MAX_WIDTH)], ...], Meta(ma
 Small = Annotated[int, Meta(ge=0, le=16)]
 Side = Annotated[int, Meta(ge=0, le=1)]
 Activation = Literal["tanh", "relu", "sigmoid"]
-Attributes = tuple[float, float, float, float, float]
+Bounded = Annotated[float, Meta(ge=-1e6, le=1e6)]
+Attributes = tuple[Bounded, Bounded, Bounded, Bounded, Bounded]
 """Of an evo limb: its reach in x and y, its gear, its radius, and how far it extends behind its joint."""
 
 
@@ -26,12 +27,16 @@ class Growth(msgspec.Struct, frozen=True, kw_only=True):
     max_depth: Small = 4
     min_children: Small = 0
     max_children: Small = 3
-    step_size: float = 1.0
+    step_size: Annotated[float, Meta(ge=0, le=100)] = 1.0
     mapping: Literal["sin", "clip"] = "sin"
     lowest: Attributes = (-0.5, -0.5, 20, 0.03, 0)
     highest: Attributes = (0.5, 0.5, 400, 0.1, 0.2)
     heights: tuple[float, float] = (0.28, 10)
     """A runner whose torso leaves these has fallen."""
+
+    def __post_init__(self) -> None:
+        if not all(low < high for low, high in zip(self.lowest, self.highest, strict=True)):
+            raise ValueError("an attribute's lowest must be under its highest")
 
 
 class Creature(msgspec.Struct, frozen=True, kw_only=True):
@@ -90,7 +95,7 @@ class Scene(msgspec.Struct, frozen=True, kw_only=True):
     menagerie: bool = False
     reward: Reward = "original"
     goals_count: bool = True
-    start_offset: float = 0.0
+    start_offset: Annotated[float, Meta(ge=0, le=4)] = 0.0
     warming_up: bool = False
     """The creatures pass through each other, and get no sparse reward."""
 

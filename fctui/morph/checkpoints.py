@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from fctui.common.tensor_files import pack_arrays, read_arrays, read_card, under
+from fctui.core.bounds import Count
 from fctui.core.errors import InputError
 from fctui.core.run import Best
 from fctui.morph.agent import Agent
@@ -32,8 +33,8 @@ class Member(msgspec.Struct, kw_only=True):
 class Card(msgspec.Struct, kw_only=True):
     format: int = FORMAT
     run_id: str = ""
-    timesteps: Annotated[int, msgspec.Meta(ge=0)] = 0
-    epoch: Annotated[int, msgspec.Meta(ge=0)] = 0
+    timesteps: Count = 0
+    epoch: Count = 0
     settings: dict[str, Any]
     scene: Scene
     members: Annotated[list[Member], msgspec.Meta(min_length=1, max_length=2)]
@@ -72,7 +73,7 @@ class Checkpoint:
             return None
         try:
             return msgspec.msgpack.decode(self.tensors["bout"].tobytes(), type=Bout)
-        except msgspec.DecodeError as error:
+        except (ValueError, RecursionError) as error:
             raise InputError(f"{self.path} is damaged: {error}") from None
 
 

@@ -1,10 +1,14 @@
 """The shape of a policy network, as plain data that a checkpoint can carry, and the policy presets."""
 
+import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from itertools import pairwise
+from typing import Annotated, Literal
 
 import msgspec
+from msgspec import Meta
 from msgspec.structs import replace
 
 from fctui.core.errors import InputError
@@ -12,18 +16,25 @@ from fctui.nes.settings import Settings
 
 Encoder = Literal["flat", "nature", "stack", "impala", "plugin"]
 
+MAX_WEIGHTS = 250_000_000
+"""About what a checkpoint of the largest size can hold, with its optimiser."""
+
+_Size = Annotated[int, Meta(ge=0, le=16384)]
+_Widths = Annotated[tuple[Annotated[int, Meta(ge=1, le=16384)], ...], Meta(max_length=16)]
+_Channels = Annotated[tuple[Annotated[int, Meta(ge=1, le=512)], ...], Meta(max_length=16)]
+
 
 class Blueprint(msgspec.Struct, frozen=True, kw_only=True):
     encoder: Encoder = "flat"
-    channels: tuple[int, ...] = ()
-    features: int = 0
-    ram_layers: tuple[int, ...] = ()
-    actor: tuple[int, ...] = ()
-    critic: tuple[int, ...] = ()
+    channels: _Channels = ()
+    features: _Size = 0
+    ram_layers: _Widths = ()
+    actor: _Widths = ()
+    critic: _Widths = ()
     activation: str = "ReLU"
-    lstm_size: int = 0
+    lstm_size: _Size = 0
     """0: no LSTM."""
-    lstm_layers: int = 1
+    lstm_layers: Annotated[int, Meta(ge=1, le=16)] = 1
     critic_memory: Literal["own", "shared", "none"] = "own"
 
     # Ours scale each input once and have no batch norm. The rest is for networks that were made elsewhere.
@@ -33,6 +44,30 @@ class Blueprint(msgspec.Struct, frozen=True, kw_only=True):
     encoder_divides: bool = False
     """The encoder divides pixels by 255."""
     batch_norm: bool = False
+
+    def least_weights(self, shapes: Iterable[tuple[int, ...]]) -> int:
+        """Of its large layers, for an observation with parts of these shapes, and without building it."""
+
+        def chain(*widths: int) -> int:
+            return sum(first * second for first, second in pairwise(widths))
+
+        weights = width = 0
+        for shape in shapes if self.encoder != "plugin" else ():
+            if len(shape) < 3 or self.encoder == "flat":
+                layers = (math.prod(shape), *self.ram_layers)
+                weights, width = weights + chain(*layers), width + layers[-1]
+                continue
+            channels = (shape[0], *((32, 64, 64) if self.encoder == "nature" else self.channels))
+            halvings = len(channels) - 1 - (self.encoder == "stack")
+            rim = 4 if self.encoder == "nature" else 0  # it does not pad
+            area = math.prod(max(0, (side >> max(0, halvings)) - rim) for side in shape[1:])
+            weights += 9 * chain(*channels) + channels[-1] * area * self.features
+            width += self.features
+        width = min(width, self.features) if self.encoder in ("stack", "impala") else width
+        if self.lstm_size:
+            weights += 4 * self.lstm_size * (width + self.lstm_size * (2 * self.lstm_layers - 1))
+            width = self.lstm_size
+        return weights + chain(width, *self.actor) + chain(width, *self.critic)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,9 @@
 """A run's checkpoints, read without torch. Each is an SB3 zip with one more member, `fctui.json`."""
 
 import hashlib
-import io
 import json
+import os
 import zipfile
-import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +11,12 @@ from typing import Any
 
 import msgspec
 
+from fctui.core.bounds import Count, check_bounds
 from fctui.core.errors import InputError, NewerFormatError, cause_of
-from fctui.core.files import read_json
+from fctui.core.files import MAX_TEXT_BYTES, open_file, parse_json, read_json
 from fctui.core.run import FORMAT, Run
 from fctui.core.settings import Values, build, fields_of, parse_values
-from fctui.nes import toolkit
+from fctui.nes import toolkit, zips
 from fctui.nes.blueprints import Blueprint
 from fctui.nes.checkpoint_files import CHECKPOINTS
 from fctui.nes.library import find_rom, same_rom
@@ -27,6 +27,10 @@ from fctui.nes.settings import Settings
 CARD_NAME = "fctui.json"
 MAX_BYTES = 2 << 30
 """Of a checkpoint, packed or unpacked."""
+MAX_RATIO, _ANY_RATIO_BYTES = 20, 64 << 20
+"""Unpacked to packed, for a large one. Weights hardly pack at all."""
+MAX_DATA_BYTES, _MOST_DATA_VALUES = 128 << 20, 1_000_000
+"""Of SB3's `data`, which holds the last observations as long strings."""
 LAYOUTS = {"observation": 1, "action_set": 1, "reward_profile": 1}
 """The versions of what a setting such as `tiles` or `platformer` means."""
 _OF_ONE_START = {"threads": None, "device": "auto", "restart_points": None}
@@ -67,8 +71,8 @@ class Card(_Versions, kw_only=True):
     """`fctui.json`: all that a replay or a resume needs beside the tensors."""
 
     run_id: str
-    timesteps: int
-    updates: int
+    timesteps: Count
+    updates: Count
     rom_sha1: str
     settings: dict[str, Any]
     return_moments: tuple[float, float, float]
@@ -155,6 +159,7 @@ class Checkpoint:
         """Its deterministic episode, if the record beside it is of this very file."""
         try:
             record = read_json(self.path.with_suffix(".json"), BestRecord)
+            record.recording.check()
         except InputError:
             return None
         return record.recording if record.checkpoint_sha1 == self.sha1 else None
@@ -162,33 +167,59 @@ class Checkpoint:
 
 def open_checkpoint(path: Path) -> Checkpoint:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_BYTES >> 30} GiB for a checkpoint")
-        data = path.read_bytes()
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise InputError(f"{path} unpacks past the limit of {MAX_BYTES >> 30} GiB for a checkpoint")
-            if damaged := archive.testzip():
-                raise zipfile.BadZipFile(f"{damaged} fails its checksum")
-            if CARD_NAME not in archive.namelist():
-                return _foreign_checkpoint(path, data, archive)
-            text = archive.read(CARD_NAME)
-        versions = msgspec.json.decode(text, type=_Versions)
-        if versions.format > FORMAT or versions.layouts != LAYOUTS:
-            raise NewerFormatError(path)
-        card = msgspec.json.decode(text, type=Card)
+        with open_file(path) as file:
+            if (size := os.fstat(file.fileno()).st_size) > MAX_BYTES:
+                raise InputError(f"{path} is over the limit of {MAX_BYTES >> 30} GiB for a checkpoint")
+            with zips.open_zip(file) as archive:
+                check_unpacked_size(archive, size, path)
+                ours = CARD_NAME in archive.namelist()
+                name, limit = (CARD_NAME, MAX_TEXT_BYTES) if ours else ("data", MAX_DATA_BYTES)
+                text = _json_member(archive, path, name, limit)
+                for member in archive.infolist():
+                    zips.read_member(archive, member)  # for its checksum
+            file.seek(0)
+            data = file.read(size)
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"cannot read the checkpoint {cause_of(error)}") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, msgspec.DecodeError) as error:
+    except (*zips.ERRORS, zips.TooManyMembersError, RuntimeError) as error:
         raise InputError(f"{path} is damaged, or is no checkpoint: {error}") from None
-    return Checkpoint(path, data, card)
+    if not ours:
+        return _foreign_checkpoint(path, data, text)
+    versions = parse_json(text, _Versions, path)
+    if versions.format > FORMAT or versions.layouts != LAYOUTS:
+        raise NewerFormatError(path)
+    return Checkpoint(path, data, parse_json(text, Card, path))
 
 
-def _foreign_checkpoint(path: Path, data: bytes, archive: zipfile.ZipFile) -> Checkpoint:
+def check_unpacked_size(archive: zipfile.ZipFile, packed: int, source: object) -> int:
+    """Returns that size."""
+    if (unpacked := sum(member.file_size for member in archive.infolist())) > MAX_BYTES:
+        raise InputError(f"{source} unpacks past the limit of {MAX_BYTES >> 30} GiB for a checkpoint")
+    if unpacked > _ANY_RATIO_BYTES + MAX_RATIO * packed:
+        raise InputError(f"{source} unpacks past the limit of {MAX_RATIO} times its size")
+    return unpacked
+
+
+def _json_member(archive: zipfile.ZipFile, path: Path, name: str, limit: int) -> bytes:
+    """Empty if there is none."""
+    if name not in archive.namelist():
+        return b""
+    if archive.getinfo(name).file_size > limit:
+        raise InputError(f"{name} in {path} is over the limit of {limit >> 20} MiB")
+    return zips.read_member(archive, archive.getinfo(name))
+
+
+def _foreign_checkpoint(path: Path, data: bytes, text: bytes) -> Checkpoint:
+    if sum(map(text.count, (b",", b"[", b"{"))) > _MOST_DATA_VALUES:
+        raise InputError(f"data in {path} is over the limit of {_MOST_DATA_VALUES:,} values")
     try:
-        sb3_data = json.loads(archive.read("data"))
-        guessed, timesteps = toolkit.settings_from_zip(sb3_data), int(sb3_data["num_timesteps"])
-    except (KeyError, TypeError, ValueError, AttributeError, IndexError):
+        sb3_data = json.loads(text)
+        guessed = toolkit.settings_from_zip(sb3_data)
+        timesteps = msgspec.convert(sb3_data["num_timesteps"], Count, strict=False)
+        check_bounds([guessed, sb3_data.get("policy_kwargs")], path, typed=True)
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError):
         raise InputError(
             f"{path} is no checkpoint of PPO, A2C or RecurrentPPO with discrete actions"
         ) from None

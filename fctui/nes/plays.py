@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from fctui.core.errors import InputError
-from fctui.core.files import read_json, typed_path, write_json
+from fctui.core.files import own_folder, read_json, typed_path, write_json
 from fctui.nes.env.batch import BatchEnv, RestartPoint
 from fctui.nes.preparation import Game
-from fctui.nes.recordings import Recording, ram_sha1
+from fctui.nes.recordings import MAX_STEPS, Recording, ram_sha1
 from fctui.nes.settings import EnvSettings
 
 ENDING = ".play"
@@ -19,11 +19,10 @@ FOLDER = "plays"
 """In a run."""
 SPACING = 48
 """Of restart points, in position."""
-MAX_STEPS = 100_000
 
 
 def save_play(folder: Path, recording: Recording) -> Path:
-    folder.mkdir(exist_ok=True)
+    own_folder(folder)
     stem = time.strftime("%m%d-%H%M%S")
     path = next(
         path for n in count(1) if not (path := folder / f"{stem}{f'-{n}' * (n > 1)}{ENDING}").exists()

@@ -45,7 +45,7 @@ def check_plugin(path: Path) -> None:
         ast.parse(read_text(path))
     except SyntaxError as error:
         raise InputError(f"--plugin {path}, line {error.lineno}: {error.msg}", "plugin") from None
-    except InputError as error:
+    except (ValueError, RecursionError, MemoryError) as error:
         raise InputError(f"--plugin: {error}", "plugin") from None
 
 

@@ -7,9 +7,12 @@ import msgspec
 import numpy as np
 
 from fctui.core.errors import InputError
+from fctui.nes.emulators import BACK_ENDS
 from fctui.nes.emulators.consoles import Bytes, Start
+from fctui.nes.games.expressions import RAM_BYTES
+from fctui.nes.games.profile import MAX_START_FRAMES, MAX_WRITES
 
-MAX_INPUT_BYTES = 1 << 20
+MAX_STEPS = 100_000
 _LONGEST_RUN = 255
 
 
@@ -31,13 +34,32 @@ class Recording(msgspec.Struct, kw_only=True):
     ram_sha1: str
     """Of the RAM after the last step. A replay that ends with other RAM has diverged."""
 
+    def check(self) -> None:
+        """Raises InputError unless it can be played. A start is a profile's, and a wait after it."""
+        writes, inputs = self.start.writes, self.start.inputs
+        if sum(frames for _, frames in inputs) > 2 * MAX_START_FRAMES or len(writes) > 2 * MAX_WRITES:
+            raise InputError(
+                f"a recording's start is over the limit of {2 * MAX_START_FRAMES:,} frames"
+                f" or {2 * MAX_WRITES} writes"
+            )
+        if not (
+            self.emulator in BACK_ENDS
+            and 0 <= self.idle_frames < 256
+            and all(0 <= address < RAM_BYTES and 0 <= value < 256 for address, value in writes)
+            and all(0 <= buttons < 256 and frames >= 0 for buttons, frames in inputs)
+            and 0 <= self.lead_in_steps <= len(self.buttons())
+        ):
+            raise InputError("a recording's start is damaged")
+
     def buttons(self) -> Bytes:
         """The buttons held in each step."""
         try:
-            runs = np.frombuffer(zlib.decompressobj().decompress(self.inputs, MAX_INPUT_BYTES), np.uint8)
+            runs = np.frombuffer(zlib.decompressobj().decompress(self.inputs, 2 * MAX_STEPS + 2), np.uint8)
             held, lengths = runs.reshape(2, -1)
         except (zlib.error, ValueError):
             raise InputError("a recording's inputs are damaged") from None
+        if max(len(lengths), lengths.sum()) > MAX_STEPS:
+            raise InputError(f"a recording is over the limit of {MAX_STEPS:,} steps")
         return np.repeat(held, lengths)
 
 

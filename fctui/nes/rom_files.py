@@ -1,14 +1,13 @@
 """Getting a ROM's bytes out of the file that the user has, or saying what that file is instead."""
 
 import gzip
-import lzma
 import zipfile
-import zlib
 from pathlib import Path, PurePosixPath
 from stat import S_ISREG
 from typing import IO
 
 from fctui.core.errors import InputError, cause_of, hint
+from fctui.nes import zips
 
 MAX_FILE_BYTES = 8 << 20
 """Of a ROM, unpacked."""
@@ -16,8 +15,10 @@ MAX_ARCHIVE_BYTES = 256 << 20
 MAGIC = b"NES\x1a"
 
 _ZIP, _GZIP = (b"PK\x03\x04", b"PK\x05\x06"), b"\x1f\x8b"
-_MAX_MEMBERS, _LISTED = 5000, 12
-_ARCHIVE_ERRORS = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError, ValueError)
+_LISTED = 12
+_MOST_SNIFFED = 100
+"""Members with no .nes in their names, whose first bytes are looked at."""
+_ARCHIVE_ERRORS = (gzip.BadGzipFile, *zips.ERRORS)
 _FDS = "a Famicom Disk System (FDS) image, which is not supported"
 _SIGNATURES = (
     *((0, start, "a zip inside an archive; unpack it first") for start in _ZIP),
@@ -73,7 +74,7 @@ def read_rom_file(path: Path) -> tuple[bytes, list[str]]:
             if member and start not in _ZIP:
                 raise InputError(f"{file} is no zip, so it has no {member}", "rom")
             if start not in _ZIP and not start.startswith(_GZIP):
-                return _limited(stream, f"{file} is over"), []
+                return _limited(stream.read(MAX_FILE_BYTES + 1), f"{file} is over"), []
             if status.st_size > MAX_ARCHIVE_BYTES:
                 raise InputError(
                     f"{file} is over the limit of {MAX_ARCHIVE_BYTES >> 20} MiB for an archive", "rom"
@@ -81,9 +82,12 @@ def read_rom_file(path: Path) -> tuple[bytes, list[str]]:
             if start in _ZIP:
                 return _from_zip(file, stream, member)
             with gzip.open(stream) as unpacked:
-                return _limited(unpacked, f"{file} unpacks past"), ["unpacked from gzip"]
+                data = unpacked.read(MAX_FILE_BYTES + 1)
+            return _limited(data, f"{file} unpacks past"), ["unpacked from gzip"]
     except InputError:
         raise
+    except zips.TooManyMembersError as error:
+        raise InputError(f"{file} is {error}", "rom") from None
     except _ARCHIVE_ERRORS as error:
         raise InputError(f"{file} is truncated or damaged: {error}", "rom") from None
     except RuntimeError as error:  # a password, or a method such as Deflate64
@@ -110,30 +114,27 @@ def what_else(data: bytes, name: str) -> str:
     return "not an NES ROM: it has no iNES header, and is no game that a profile knows"
 
 
-def _limited(stream: IO[bytes] | gzip.GzipFile, subject: str) -> bytes:
-    data = stream.read(MAX_FILE_BYTES + 1)
+def _limited(data: bytes, subject: str) -> bytes:
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"{subject} the limit of {MAX_FILE_BYTES >> 20} MiB for a ROM", "rom")
     return data
 
 
 def _from_zip(file: Path, stream: IO[bytes], wanted: str | None) -> tuple[bytes, list[str]]:
-    with zipfile.ZipFile(stream) as archive:
-        if len(archive.infolist()) > _MAX_MEMBERS:
-            raise InputError(f"{file} is over the limit of {_MAX_MEMBERS} files in a zip", "rom")
+    with zips.open_zip(stream) as archive:
         members = {_name_of(info): info for info in archive.infolist() if _is_content(info)}
         names = [name for name in members if name.lower().endswith(".nes")] or list(members)
         if wanted is not None:
             names = _chosen(file, wanted, list(members))
         elif len(names) > 1 and not names[0].lower().endswith(".nes"):
-            starts = {name: archive.open(members[name]).read(4) for name in names}
+            starts = {name: zips.read_member(archive, members[name], 4) for name in names[:_MOST_SNIFFED]}
             names = [name for name, start in starts.items() if start == MAGIC]
         if not names:
             raise InputError(f"{file} holds no NES ROM, only: {', '.join(list(members)[:_LISTED])}", "rom")
         if len(names) > 1:
             raise SeveralRomsError(file, names)
-        with archive.open(members[names[0]]) as member:
-            return _limited(member, f"{file} unpacks past"), [f"unpacked {names[0]} from the zip"]
+        data = zips.read_member(archive, members[names[0]], MAX_FILE_BYTES + 1)
+        return _limited(data, f"{file} unpacks past"), [f"unpacked {names[0]} from the zip"]
 
 
 def _chosen(file: Path, wanted: str, names: list[str]) -> list[str]:

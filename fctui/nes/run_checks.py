@@ -8,7 +8,7 @@ from pathlib import Path
 from fctui.core.errors import InputError, hint
 from fctui.core.files import check_writable, read_text, typed_path
 from fctui.core.machine import has_nvidia_gpu
-from fctui.core.settings import Values, build
+from fctui.core.settings import Values, build, parse_values
 from fctui.core.trainer import Prepared
 from fctui.nes.blueprints import POLICY_PRESETS, blueprint_for
 from fctui.nes.checkpoints import open_checkpoint
@@ -90,7 +90,8 @@ def _game_of_parent(values: Values) -> tuple[Game[Settings], int]:
     except InputError as error:
         raise InputError(str(error), "init_from") from None
     done = parent.card.timesteps
-    total = values.get("total_timesteps") or done + parent.card.settings.get("total_timesteps", 1_000_000)
+    usual = parse_values(Settings, parent.card.settings).get("total_timesteps", 1_000_000)
+    total = values.get("total_timesteps") or done + usual
     if total <= done:
         raise InputError(
             f"--total-timesteps counts the {done:,} steps of {path.name}; give more", "total_timesteps"

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from fctui.core.bounds import MAX_KEY_LENGTH
 from fctui.core.errors import InputError
 from fctui.core.files import read_json
 from fctui.core.settings import Values
@@ -77,7 +78,7 @@ def translate_config(stored: Values) -> Values:
         return stored | {"rom": rom_here(stored["rom"])} if from_windows else stored
     flat = dict(stored)
     for key, table in stored.items():
-        if isinstance(table, dict):
+        if isinstance(table, dict) and len(key) <= MAX_KEY_LENGTH:
             flat |= {f"{key}.{inner}": value for inner, value in table.items()}
 
     # Without a best checkpoint the toolkit neither ranked nor rolled back.
@@ -128,7 +129,7 @@ def settings_to_fork(folder: Path) -> Values:
 
 
 def newest_zip(folder: Path) -> Path:
-    zips = sorted(folder.glob("*_agent*.zip"), key=lambda path: path.stat().st_mtime)
+    zips = sorted(folder.glob("*_agent*.zip"), key=lambda path: path.lstat().st_mtime)
     if not zips:
         raise InputError(f"{folder} was written by the FC Emulator Toolkit, and holds no checkpoint")
     return zips[-1]

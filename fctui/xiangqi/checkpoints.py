@@ -7,21 +7,24 @@ from pathlib import Path
 import msgspec
 
 from fctui.common.tensor_files import read_card
+from fctui.core.bounds import Count
 from fctui.core.errors import InputError
-from fctui.core.settings import Values, build, fields_of
+from fctui.core.settings import Values, build, fields_of, parse_values
 from fctui.xiangqi.checkpoint_files import CHECKPOINTS
 from fctui.xiangqi.records import Record
 from fctui.xiangqi.settings import Settings
 
 FORMAT = 1
+MAX_SIMULATIONS = 2000
+"""That a checkpoint can ask of a match or a replay, whose trees grow with them. A flag can ask for more."""
 
 
 class Card(msgspec.Struct, kw_only=True):
     format: int = FORMAT
     """Also names the layout of observations and actions."""
     settings: Values
-    timesteps: int
-    updates: int
+    timesteps: Count
+    updates: Count
     elo: float = 0.0
     """Of the latest evaluation. The untrained network has 0."""
     score: float = 0.0
@@ -48,14 +51,20 @@ class Checkpoint:
     def values(self) -> Values:
         """Its settings, but for those that name a program to run or describe another machine."""
         fields = fields_of(Settings)
-        return {
+        portable = {
             name: value
             for name, value in self.card.settings.items()
             if name in fields and not fields[name].flag_only and fields[name].group != "Machine"
         }
+        try:
+            return parse_values(Settings, portable)
+        except InputError as error:
+            raise InputError(f"{self.path} is damaged: {error}") from None
 
     def settings(self, options: Mapping[str, object]) -> Settings:
-        return build(Settings, {**self.values, **options})
+        if (values := self.values).get("num_simulations", 0) > MAX_SIMULATIONS:
+            values["num_simulations"] = MAX_SIMULATIONS
+        return build(Settings, {**values, **options})
 
 
 def checkpoint_of(target: Path, *, latest: bool = False) -> Checkpoint:

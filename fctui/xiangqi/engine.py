@@ -111,7 +111,7 @@ class Engine:
         return " ".join(["position fen", game.start, "moves", *map(self._spell, game.moves)])
 
     def read_move(self, text: str) -> int | None:
-        if not (parts := re.fullmatch(r"([a-i])([0-9]+)([a-i])([0-9]+)", text)):
+        if not (parts := re.fullmatch(r"([a-i])([0-9]{1,2})([a-i])([0-9]{1,2})", text)):
             return None
         ranks = [int(parts[group]) - self._first_rank for group in (2, 4)]
         if not all(0 <= rank < RANKS for rank in ranks):

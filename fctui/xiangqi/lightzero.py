@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from fctui.core.bounds import check_bounds
 from fctui.core.config_file import read_table
 from fctui.core.errors import InputError
 from fctui.core.settings import Values, fields_of
@@ -55,8 +56,6 @@ def read_lightzero_config(path: Path) -> tuple[Values, list[str]] | None:
         values, notes = _translate(dict(_leaves(table)))
     except InputError as error:
         raise InputError(f"{path}: {error}", error.setting) from None
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply") from None
     return LIGHTZERO | values, [f"what {path.name} leaves out is taken from the lightzero preset", *notes]
 
 
@@ -73,7 +72,9 @@ def _tables_in(names: Values, path: Path) -> Values:
     tables = {
         name: names.get(name, candidates[-1] if candidates else {}) for name, candidates in found.items()
     }
-    return tables | {name: names[name] for name in RUN_ARGUMENTS if name in names}
+    tables |= {name: names[name] for name in RUN_ARGUMENTS if name in names}
+    check_bounds(tables, path, typed=True)
+    return tables
 
 
 def _leaves(table: Values, prefix: str = "") -> Iterator[tuple[str, Any]]:

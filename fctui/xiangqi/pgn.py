@@ -6,14 +6,16 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from fctui.core.errors import InputError, cause_of
-from fctui.core.files import encoding_of
+from fctui.core.files import encoding_of, open_file
 from fctui.core.text import printable
 from fctui.xiangqi.notation import Notation, read_move, write_moves
-from fctui.xiangqi.records import Record, plain_notes
+from fctui.xiangqi.records import MAX_PLIES, Record, plain_notes
 from fctui.xiangqi.rules import NO_LIMIT, START, Game
 
-MAX_BYTES, MAX_PLIES = 16 << 20, 5000
+MAX_BYTES = 16 << 20
 RESULTS = {"1-0": 1, "0-1": -1, "1/2-1/2": 0}
+_NAMES = ("red", "black", "event", "date")
+_LONGEST_TAG = 200
 _FORMATS = {"chinese": "Chinese", "wxf": "WXF", "iccs": "ICCS"}
 _TOKENS = re.compile(
     r"""\[\s*(?P<tag>\w+)\s*"(?P<value>(?:[^\\\n]|\\.){0,300}?)"\s*\]
@@ -33,8 +35,7 @@ def _write_game(record: Record, notation: Notation) -> str:
     tags = {"Game": "Chinese Chess", "Event": record.event, "Date": record.date}
     tags |= {"Red": record.red, "Black": record.black, "Result": result}
     tags |= ({"FEN": game.start} if game.start != START else {}) | {"Format": _FORMATS[notation]}
-    escaped = {name: re.sub(r'(["\\])', r"\\\1", printable(value)) or "?" for name, value in tags.items()}
-    lines = [f'[{name} "{value}"]' for name, value in escaped.items()] + [""]
+    lines = [f'[{name} "{_escaped(value)}"]' for name, value in tags.items()] + [""]
 
     moves, start = write_moves(game, notation), Game(game.start)
     if notation == "iccs":
@@ -45,9 +46,13 @@ def _write_game(record: Record, notation: Notation) -> str:
     return "\n".join([*lines, f"{{{game.conclusion}}} {result}" if game.ending else result, ""])
 
 
+def _escaped(value: str) -> str:
+    return re.sub(r'["\\]', r"\\\g<0>", printable(value[:_LONGEST_TAG])) or "?"
+
+
 def _decode(path: Path) -> str:
     try:
-        with path.open("rb") as file:
+        with open_file(path) as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read {cause_of(error)}") from None
@@ -61,37 +66,38 @@ def _decode(path: Path) -> str:
     raise InputError(f"{path} is neither UTF-8 nor GBK text")
 
 
-def _split(text: str) -> list[tuple[dict[str, str], list[str]]]:
-    """Each game's tags and the words of its main line."""
-    games: list[tuple[dict[str, str], list[str]]] = []
-    depth, over = 0, True
-    for token in _TOKENS.finditer(text):
+def _game_in(path: Path, number: int) -> tuple[dict[str, str], list[str]]:
+    """Its tags, and the words of its main line. Nothing is kept of the games before it."""
+    tags: dict[str, str] = {}
+    words: list[str] = []
+    games, depth, over, has_moves = 0, 0, True, False
+    for token in _TOKENS.finditer(_decode(path)):
         tag, word = token["tag"], unicodedata.normalize("NFKC", token["word"] or "")
-        if (tag or word) and (over or (tag and games[-1][1])):
-            games.append(({}, []))
-            depth, over = 0, False
-        if tag:
-            games[-1][0][tag.lower()] = re.sub(r"\\(.)", r"\1", token["value"]).strip()
+        if (tag or word) and (over or (tag and has_moves)):
+            if games == number:
+                break
+            games, depth, over, has_moves = games + 1, 0, False, False
+            tags, words = {}, []
+        if tag and tag.lower() in (*_NAMES, "fen", "result"):
+            tags[tag.lower()] = re.sub(r"\\(.)", r"\1", token["value"]).strip()
         elif word in ("(", ")"):
             depth = depth + 1 if word == "(" else max(0, depth - 1)
         elif word and not depth:
             if over := word in (*RESULTS, "*"):
-                games[-1][0]["result"] = word
-            else:
-                games[-1][1].append(word)
-    return games
+                tags["result"] = word
+                continue
+            has_moves = True
+            words += [word] * (games == number)
+            if len(words) > MAX_PLIES:
+                raise InputError(f"{path}: a game is over the limit of {MAX_PLIES:,} plies")
+    if not 1 <= number <= games:
+        raise InputError(f"{path} has {games} game{'s' * (games != 1)}, so there is no game {number}")
+    return tags, words
 
 
 def read_pgn(path: Path, number: int = 1) -> Record:
     """One game of a file. Its moves may be in any notation, whatever its Format tag says."""
-    games = _split(_decode(path))
-    if not 1 <= number <= len(games):
-        raise InputError(
-            f"{path} has {len(games)} game{'s' * (len(games) != 1)}, so there is no game {number}"
-        )
-    tags, words = games[number - 1]
-    if len(words) > MAX_PLIES:
-        raise InputError(f"{path}: a game is over the limit of {MAX_PLIES} plies")
+    tags, words = _game_in(path, number)
     where = str(path)
     try:
         game = Game(tags.get("fen") or START, ply_limit=NO_LIMIT)
@@ -103,7 +109,7 @@ def read_pgn(path: Path, number: int = 1) -> Record:
     record = Record.of(
         game,
         plain_notes(game.moves).tobytes(),
-        **{name: tags.get(name, "") for name in ("red", "black", "event", "date")},
+        **{name: tags.get(name, "") for name in _NAMES},
     )
     if (result := RESULTS.get(tags.get("result", ""))) is not None and (
         not record.ending or result != record.result

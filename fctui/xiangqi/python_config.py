@@ -14,6 +14,9 @@ from fctui.core.files import read_text
 MAX_SOURCE = 200_000
 MAX_SIZE = 20_000
 """Of any one value, in characters and items: a few lines could otherwise double theirs without end."""
+MAX_WORK = 1_000_000
+"""The sizes of all the values that are worked out."""
+_MOST_BITS = 128
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     function.__name__: function for function in (dict, int, float, bool, str, tuple, list, min, max, abs, len)
@@ -54,21 +57,21 @@ def read_python_config(path: Path) -> dict[str, Any]:
     reader = _Reader()
     try:
         reader.follow(module.body)
+        for value in reader.names.values():  # one may have grown since, through a part that it shares
+            reader.bounded(value)
     except (ArithmeticError, LookupError, TypeError, ValueError, RecursionError) as error:
         why = f"there is no key {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path}, line {reader.line}: {why}") from None
     return reader.names
 
 
-def _bounded(value: Any) -> Any:
+def _size_of(value: Any) -> int:
     size, pending = 0, [value]
     while pending:
         item = pending.pop()
-        size += 1 + (
-            len(item) if isinstance(item, str | bytes) else item.bit_length() if isinstance(item, int) else 0
-        )
-        if size > MAX_SIZE:
-            raise ValueError("a value is too large")
+        size += 1 + (len(item) if isinstance(item, str | bytes) else 0)
+        if size > MAX_SIZE or (isinstance(item, int) and item.bit_length() > _MOST_BITS):
+            raise ValueError(f"a value is too large: over the limit of {MAX_SIZE:,} characters and items")
         pending += (
             [*item, *item.values()]
             if isinstance(item, dict)
@@ -76,7 +79,7 @@ def _bounded(value: Any) -> Any:
             if isinstance(item, list | tuple)
             else []
         )
-    return value
+    return size
 
 
 def _cannot_read(node: ast.AST) -> ValueError:
@@ -87,7 +90,13 @@ def _cannot_read(node: ast.AST) -> ValueError:
 class _Reader:
     def __init__(self) -> None:
         self.names: dict[str, Any] = {"__name__": "config"}
-        self.line = 0
+        self.line = self._work = 0
+
+    def bounded(self, value: Any) -> Any:
+        self._work += _size_of(value)
+        if self._work > MAX_WORK:
+            raise ValueError(f"its values are over the limit of {MAX_WORK:,} characters and items in all")
+        return value
 
     def follow(self, statements: list[ast.stmt]) -> None:
         for statement in statements:
@@ -128,7 +137,7 @@ class _Reader:
 
     def _value(self, node: ast.expr) -> Any:
         self.line = node.lineno
-        return _bounded(self._work_out(node))
+        return self.bounded(self._work_out(node))
 
     def _work_out(self, node: ast.expr) -> Any:
         value = self._value

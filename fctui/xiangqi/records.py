@@ -1,17 +1,19 @@
 """A game as it was played, with what the search made of each position."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from fctui.core.bounds import Count
 from fctui.xiangqi.encoding import moves_of
 from fctui.xiangqi.rules import Game, conclusion_of
 from fctui.xiangqi.search import Findings
 
+MAX_PLIES = 5000
 TOP_MOVES = 3
 NOTE = np.dtype(
     [
@@ -53,8 +55,8 @@ def notes_of(findings: Findings, red: NDArray[np.bool_]) -> Notes:
 
 class Record(msgspec.Struct, kw_only=True):
     start: str
-    ply_limit: int
-    plies: bytes = b""
+    ply_limit: Count
+    plies: Annotated[bytes, msgspec.Meta(max_length=MAX_PLIES * NOTE.itemsize)] = b""
     """A `NOTE` for each."""
     red: str = ""
     black: str = ""
@@ -62,7 +64,7 @@ class Record(msgspec.Struct, kw_only=True):
     date: str = ""
     level: str = ""
     ending: str = ""
-    result: int = 0
+    result: Annotated[int, msgspec.Meta(ge=-1, le=1)] = 0
     """1 if Red won, -1 if Black did."""
     id: int = 0
     """In the run's episode log."""

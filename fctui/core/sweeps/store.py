@@ -1,6 +1,7 @@
 """A sweep on disk: one file under the runs directory. Its trials are ordinary runs beside it."""
 
 import fcntl
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -9,11 +10,12 @@ from typing import Any, Literal
 
 import msgspec
 
-from fctui.core.errors import InputError, hint
+from fctui.core.errors import InputError, NewerFormatError, hint
 from fctui.core.files import read_json, write_json
 from fctui.core.queue.tickets import Queue
 from fctui.core.run import FORMAT, Run
-from fctui.core.sweeps.spec import Spec
+from fctui.core.sweeps.spec import MAX_RUNS, Range, Spec
+from fctui.core.trainer import trainer_named
 
 TrialState = Literal["running", "done", "pruned", "failed"]
 
@@ -62,7 +64,9 @@ class Sweep:
     def read(self) -> Record:
         record = read_json(self.file, Record)
         if record.format > FORMAT:
-            raise InputError(f"the sweep {self.name} was written by a newer fctui; upgrade to open it")
+            raise NewerFormatError(f"the sweep {self.name}")
+        if flaw := _flaw_of(record):
+            raise InputError(f"{self.file} is damaged: {flaw}")
         return record
 
     def write(self, record: Record) -> None:
@@ -72,7 +76,8 @@ class Sweep:
     def locked(self) -> Iterator[None]:
         """Taken before the queue's lock, never after it."""
         self.file.parent.mkdir(parents=True, exist_ok=True)
-        with self.file.with_suffix(".lock").open("ab") as lock:
+        flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
+        with os.fdopen(os.open(self.file.with_suffix(".lock"), flags, 0o666), "rb") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
@@ -88,6 +93,28 @@ class Sweep:
         stem = f"{self.name}-{trial.number:0{len(str(spec.trials))}}" if spec.varied else self.name
         several = len(spec.seeds) > 1
         return {seed: Run(self.runs_dir / (stem + f"-s{seed}" * several)) for seed in spec.seeds}
+
+
+def _flaw_of(record: Record) -> str:
+    """A resume asks again for each setting that names a file to run, so none may hide from it."""
+    spec = record.spec
+    fields = trainer_named(spec.trainer).fields
+    if unknown := next((name for name in (*spec.settings, *spec.varied) if name not in fields), None):
+        return f"there is no setting {unknown!r}"
+    if any(fields[name].flag_only for name in spec.varied):
+        return "it varies a file to run or write"
+    tried = [*(trial.values for trial in record.trials), *filter(None, [spec.start])]
+    if any(values.keys() != spec.varied.keys() for values in tried):
+        return "a trial has other settings than those that it varies"
+    if not 0 < max(spec.trials, len(record.trials)) * len(spec.seeds) <= MAX_RUNS:
+        return f"it has no runs, or over the limit of {MAX_RUNS:,}"
+    for name, space in spec.varied.items():
+        if isinstance(space, Range):
+            values = [trial.values[name] for trial in record.trials]
+            numbers = all(isinstance(value, int | float) and (value > 0 or not space.log) for value in values)
+            if not (numbers and space.low < space.high and (space.low > 0 or not space.log)):
+                return f"the range of {name} is none"
+    return ""
 
 
 def list_sweeps(runs_dir: Path) -> list[Sweep]:

@@ -67,7 +67,7 @@ def _agent(path: Path, settings: Settings, creature: Creature) -> Agent:
             stored = stored["0"]
         if not isinstance(stored, dict) or not isinstance(stored.get("policy_dict"), dict):
             raise ValueError("it has no policy_dict")
-        tensors = {str(name): pickles.tensor_of(call) for name, call in stored["policy_dict"].items()}
+        tensors = pickles.tensors_of(stored["policy_dict"], path.stat().st_size)
     except ValueError as error:
         raise InputError(f"{path} is no checkpoint of CompetEvo's: {error}") from None
     try:

@@ -1,15 +1,11 @@
 """CompetEvo's YAML files as our settings."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from fctui.core.config_file import read_table
+from fctui.core.config_file import read_yaml
 from fctui.core.errors import InputError, hint
-from fctui.core.files import as_typed, read_text
 from fctui.core.settings import Field, Values, fields_of
 from fctui.morph.casting import env_id
 from fctui.morph.catalog import GAMES, parse_body
@@ -89,22 +85,12 @@ def read_config(path: Path) -> tuple[Values, list[str]] | None:
     """The descriptor's `read_config`. A YAML file of our own has none of CompetEvo's sections."""
     if path.suffix.lower() not in (".yaml", ".yml"):
         return None
-    table = _read_yaml(path)
+    table = read_yaml(path, last_wins=True)  # some of its own files repeat a key
     theirs = any(str(key).endswith("_specs") or key == "max_epoch_num" for key in table)
     try:
         return _translate(table, path.name) if theirs else None
     except InputError as error:
         raise InputError(f"{path}: {error}", error.setting) from None
-
-
-def _read_yaml(path: Path) -> Values:
-    """As the core reads YAML, every value as text, but that a repeated key takes its last value."""
-    text = as_typed(read_text(path))
-    with suppress(yaml.YAMLError, RecursionError):
-        aliased = any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.BaseLoader))
-        if not aliased and isinstance(table := yaml.load(text, yaml.BaseLoader), dict):
-            return table
-    return read_table(path)  # which says what is wrong
 
 
 def _translate(table: Values, file: str) -> tuple[Values, list[str]]:

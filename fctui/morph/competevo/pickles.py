@@ -61,7 +61,7 @@ def _parse(file: BinaryIO) -> Any:
     argument: Any
     for count, (opcode, argument, _) in enumerate(pickletools.genops(file)):
         if count > MAX_OPCODES:
-            raise ValueError(f"it has over {MAX_OPCODES:,} opcodes")
+            raise ValueError(f"it is over the limit of {MAX_OPCODES:,} opcodes")
         match name := opcode.name:
             case "PROTO" | "FRAME" | "BINPERSID" | "STOP":
                 pass
@@ -101,8 +101,18 @@ def _parse(file: BinaryIO) -> Any:
     return stack[-1]
 
 
-def tensor_of(call: object) -> Array:
-    """Raises ValueError if it is none."""
+def tensors_of(table: dict[Any, Any], file_bytes: int) -> dict[str, Array]:
+    """Raises ValueError if one is none."""
+    tensors, left = {}, 2 * file_bytes
+    for name, call in table.items():
+        tensors[str(name)], size = _tensor_of(call)
+        if (left := left - size) < 0:  # a pickle can name one value many times
+            raise ValueError("its tensors are larger than the file that holds them")
+    return tensors
+
+
+def _tensor_of(call: object) -> tuple[Array, int]:
+    """And the bytes of its storage."""
     match call:
         case Call(name, (Call(source, (bytes(data),)), int(offset), tuple(shape), tuple(strides), *_)) if (
             name,
@@ -110,11 +120,12 @@ def tensor_of(call: object) -> Array:
         ) == (_TENSOR, _STORAGE) and len(shape) == len(strides) <= 4:
             numbers = _storage(io.BytesIO(data))
             sizes = (offset, *shape, *strides)
-            if all(isinstance(size, int) and 0 <= size <= len(numbers) for size in sizes) and (
+            if all(type(size) is int and 0 <= size <= len(numbers) for size in sizes) and (
                 math.prod(shape) <= len(numbers)
             ):
                 steps = [stride * numbers.itemsize for stride in strides]
-                return np.ndarray(shape, numbers.dtype, numbers, offset * numbers.itemsize, steps).copy()
+                view: Array = np.ndarray(shape, numbers.dtype, numbers, offset * numbers.itemsize, steps)
+                return view.copy(), len(data)
     raise ValueError("it holds something else where a tensor belongs")
 
 

@@ -7,6 +7,7 @@ broadcast together. Nothing is passed to `eval`.
 import ast
 import operator
 import re
+import warnings
 from collections.abc import Callable, Collection
 from functools import reduce
 from typing import Any
@@ -18,6 +19,8 @@ from fctui.core.errors import hint
 
 RAM_BYTES = 2048
 MAX_FORMULA_LENGTH = 600
+MAX_TERMS = 5000
+"""Of all its formulas. The middle of `a < b < c` counts twice, so it doubles with each nesting."""
 
 Formula = Callable[["Reading"], Any]
 
@@ -81,6 +84,7 @@ class Formulas:
         self.watched: list[Formula] = []
         """What `change` is taken of."""
         self.used: set[str] = set()
+        self._terms = 0
 
     def compile(self, text: str, variables: Collection[str] = ()) -> Formula:
         """Raises ValueError with the cause. `variables` are names that the caller sets on the reading."""
@@ -88,7 +92,9 @@ class Formulas:
             raise ValueError(f"is over the limit of {MAX_FORMULA_LENGTH} characters")
         source = re.sub(r"\$(?=[0-9a-fA-F])", "0x", text)  # RAM maps write $86
         try:
-            return self._node(ast.parse(f"({source}\n)", mode="eval").body, variables)
+            with warnings.catch_warnings(action="ignore"):
+                tree = ast.parse(f"({source}\n)", mode="eval")
+            return self._node(tree.body, variables)
         except (SyntaxError, RecursionError, MemoryError):
             fixes = (fix for slip, fix in _SLIPS.items() if re.search(slip, text))
             fix = next(fixes, "write one like ram[0x6D] * 256 + ram[0x86]")
@@ -101,6 +107,9 @@ class Formulas:
         def apply(function: Callable[..., Any], *children: ast.expr) -> Formula:
             return _applied(function, [formula(child) for child in children])
 
+        self._terms += 1
+        if self._terms > MAX_TERMS:
+            raise ValueError(f"the formulas are over the limit of {MAX_TERMS:,} terms in all")
         match node:
             case ast.Constant(value=int() | float() as number) if abs(number) < 1 << 31:
                 constant = np.array(number)  # NumPy converts a Python number anew on every operation

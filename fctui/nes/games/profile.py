@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fctui.core.errors import InputError, hint
-from fctui.core.files import parse_toml
+from fctui.core.files import MAX_CONFIG_BYTES, parse_toml
 from fctui.nes.actions import parse_action_set, parse_buttons
 from fctui.nes.games.expressions import RAM_BYTES, Formula, Formulas, Reading
 from fctui.nes.games.schema import (
@@ -24,8 +24,8 @@ from fctui.nes.games.schema import (
     from_toml,
 )
 
-MAX_PROFILE_BYTES = 256 << 10
 MAX_START_FRAMES = 36_000
+MAX_WRITES = 64
 DIRECTIONS = ("right", "left", "up", "down")
 WEIGHTED_TERMS = ("progress", "time", "death", "clear")
 
@@ -113,8 +113,8 @@ def blank_profile(name: str) -> Profile:
 def parse_profile(text: str, path: Path) -> Profile:
     """Raises InputError, which names file, key and fix."""
     try:
-        if len(text) > MAX_PROFILE_BYTES:
-            raise ValueError(f"it is over the limit of {MAX_PROFILE_BYTES >> 10} KiB for a profile")
+        if len(text) > MAX_CONFIG_BYTES:
+            raise ValueError(f"it is over the limit of {MAX_CONFIG_BYTES >> 10} KiB for a profile")
         return compile_profile(from_toml(parse_toml(text, path)))
     except InputError as error:
         raise InputError(str(error), "game") from None
@@ -207,6 +207,8 @@ def _levels(table: LevelsTable) -> dict[str, tuple[tuple[int, int], ...]]:
 def _checked_writes(key: str, writes: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
     if not all(0 <= address < RAM_BYTES and 0 <= value < 256 for address, value in writes):
         raise ValueError(f"{key} must write bytes to addresses from 0x0 to 0x7ff")
+    if len(writes) > MAX_WRITES:
+        raise ValueError(f"{key} is over the limit of {MAX_WRITES} writes")
     return tuple(writes)
 
 
@@ -233,7 +235,7 @@ class _Compiler:
                 reading = Reading(self.formulas, np.zeros((2, RAM_BYTES), np.uint8))
                 reading.update(variables)
                 sample = np.asarray(compiled(reading))
-        except (ValueError, TypeError, IndexError, RecursionError) as error:
+        except (ValueError, TypeError, IndexError, OverflowError, RecursionError) as error:
             raise ValueError(f"{key}: {error}") from None
         if sample.ndim == 0:
             return (lambda reading: np.full(len(reading.ram), sample)), np.full(2, sample)
@@ -256,6 +258,8 @@ class _Compiler:
         return StartRule(inputs, title, ready, _checked_writes("start.writes", table.writes))
 
     def tiles(self, table: TilesTable) -> TileRule:
+        if max(abs(table.top), abs(table.bottom)) > 1 << 16:
+            raise ValueError("tiles.top and tiles.bottom are in pixels, up to 65536")
         if table.top // 16 >= table.bottom // 16:
             raise ValueError("tiles.top must be at least a block above tiles.bottom")
         if not (table.block or table.features or table.cells) or (table.things and not table.block):
@@ -277,8 +281,9 @@ class _Compiler:
         )
 
     def _block(self, text: str) -> Formula:
-        column, row = np.zeros((1, 3, 2), np.int64), np.zeros((4, 1, 2), np.int64)
-        block, sample = self._tried("tiles.block", text, column=column, row=row)
+        for side in (3, 5):  # a row of bytes could fit one size of grid by chance
+            column, row = np.zeros((1, side, 2), np.int64), np.zeros((side + 1, 1, 2), np.int64)
+            block, sample = self._tried("tiles.block", text, column=column, row=row)
         if sample.dtype.kind == "f" or sample.ndim != 3:
             raise ValueError("tiles.block must be the whole number at column and row; divide with //")
         return block

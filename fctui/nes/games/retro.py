@@ -1,18 +1,23 @@
 """Stable Retro's integrations as profiles. https://stable-retro.farama.org/integration/"""
 
 import keyword
+import math
 import re
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from fctui.core.errors import InputError
-from fctui.core.files import read_json, read_text
+from fctui.core.files import MAX_CONFIG_BYTES, parse_json, read_text
+from fctui.nes.actions import MAX_ACTIONS
 from fctui.nes.games.expressions import RAM_BYTES
 from fctui.nes.games.profile import WEIGHTED_TERMS, mistaken_for, parse_profile
 from fctui.nes.games.schema import ProfileFile, to_toml
+
+T = TypeVar("T")
 
 _FOLDER_NAME = re.compile(r"(.+?)-(Nes|[A-Z0-9][A-Za-z0-9]+)(-v\d+)?")
 _OPERATIONS = {
@@ -95,11 +100,15 @@ def import_integration(folder: Path) -> Imported:
         raise InputError(f"it is for the {system}, not the NES")
     if missing := [name for name in ("data.json", "scenario.json") if not (folder / name).is_file()]:
         raise InputError(f"it has no {' or '.join(missing)}, so nothing says what to reward or when to end")
-    data, scenario = read_json(folder / "data.json", _Data), read_json(folder / "scenario.json", _Scenario)
+    data, scenario = _read(folder / "data.json", _Data), _read(folder / "scenario.json", _Scenario)
     try:
         return _Importer(folder, data).run(scenario)
     except ValueError as error:
         raise InputError(str(error)) from None
+
+
+def _read(path: Path, shape: type[T]) -> T:
+    return parse_json(read_text(path, MAX_CONFIG_BYTES), shape, path, strict=False)
 
 
 def _system(folder: Path) -> str | None:
@@ -130,6 +139,8 @@ class _Importer:
         elif death := self._condition(scenario.done):
             file.values["death"] = death
         if scenario.actions:
+            if math.prod(len(group) or 1 for group in scenario.actions) > MAX_ACTIONS:
+                raise ValueError(f"scenario.json is over the limit of {MAX_ACTIONS} actions")
             choices = product(*scenario.actions)
             file.actions = ["+".join(name for group in choice for name in group) or "-" for choice in choices]
         if scenario.crop:

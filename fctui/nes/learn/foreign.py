@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from fctui.core.errors import InputError
@@ -16,6 +17,13 @@ _KNOWN_EXTRACTORS = (
 
 
 def blueprint_of_tensors(state: dict[str, Any], sb3_data: dict[str, Any]) -> Blueprint:
+    try:
+        return msgspec.convert(msgspec.to_builtins(_guess(state, sb3_data)), Blueprint)  # within its bounds
+    except (AttributeError, TypeError, IndexError, msgspec.ValidationError) as error:
+        raise InputError(f"this zip's network cannot be rebuilt: {error}") from None
+
+
+def _guess(state: dict[str, Any], sb3_data: dict[str, Any]) -> Blueprint:
     keywords = sb3_data.get("policy_kwargs") or {}
 
     def class_name(key: str) -> str:

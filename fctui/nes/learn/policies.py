@@ -1,8 +1,5 @@
 """Building an SB3 policy from a blueprint, and loading its weights with nothing unpickled."""
 
-import io
-import pickle
-import zipfile
 from typing import Any
 
 import msgspec
@@ -11,14 +8,18 @@ from gymnasium import spaces
 from sb3_contrib.common.recurrent import policies as recurrent
 from stable_baselines3.common import policies as plain
 
+from fctui.common.moments import restore_moments
 from fctui.core.errors import InputError, cause_of
-from fctui.nes.blueprints import Blueprint
+from fctui.nes.blueprints import MAX_WEIGHTS, Blueprint
 from fctui.nes.checkpoints import Checkpoint
 from fctui.nes.env.batch import BatchEnv
 from fctui.nes.env.gymnasium_adapters import observation_space
 from fctui.nes.learn.encoders import Encoder
 from fctui.nes.learn.foreign import ACTIVATIONS, blueprint_of_tensors
+from fctui.nes.learn.tensors import read_tensors as read_tensors
 
+_FEW_WEIGHTS = 20_000_000
+"""Up to here the network is built whatever the file's size, as a tensor that does not fit says more."""
 _CLASSES: dict[str, tuple[type[plain.ActorCriticPolicy], ...]] = {
     "vector": (plain.ActorCriticPolicy, recurrent.RecurrentActorCriticPolicy),
     "pixels": (plain.ActorCriticCnnPolicy, recurrent.RecurrentActorCriticCnnPolicy),
@@ -40,6 +41,8 @@ def policy_recipe(
     )
     if blueprint.activation not in ACTIVATIONS:
         raise InputError(f"the activation {blueprint.activation} is not one of {', '.join(ACTIVATIONS)}")
+    if (weights := _least_weights(blueprint, env)) > MAX_WEIGHTS:
+        raise InputError(f"the network has {weights:,} weights, over the limit of {MAX_WEIGHTS:,}")
     keywords: dict[str, Any] = {
         "net_arch": {"pi": list(blueprint.actor), "vf": list(blueprint.critic)},
         "activation_fn": getattr(torch.nn, blueprint.activation),
@@ -68,6 +71,10 @@ def policy_recipe(
     return _CLASSES[kind][blueprint.lstm_size > 0], keywords
 
 
+def _least_weights(blueprint: Blueprint, env: BatchEnv) -> int:
+    return blueprint.least_weights(part.shape[1:] for part in env.observer.parts.values())
+
+
 def with_plugin(blueprint: Blueprint, env: BatchEnv) -> Blueprint:
     """A plugin's extractor replaces the preset's, and its observation is a plain vector."""
     plugin = env.game.plugin
@@ -82,19 +89,6 @@ def blueprint_of(checkpoint: Checkpoint) -> Blueprint:
     return blueprint_of_tensors(read_tensors(checkpoint, "policy.pth"), checkpoint.sb3_data or {})
 
 
-def read_tensors(checkpoint: Checkpoint, member: str) -> dict[str, Any]:
-    """SB3's own `load` would unpickle the zip's `data`, and so run code from it."""
-    try:
-        with zipfile.ZipFile(io.BytesIO(checkpoint.data)) as archive:
-            return dict(torch.load(io.BytesIO(archive.read(member)), map_location="cpu", weights_only=True))
-    except pickle.UnpicklingError:
-        raise InputError(
-            f"{member} in {checkpoint.path} holds more than tensors, and was not loaded"
-        ) from None
-    except (KeyError, RuntimeError, ValueError, TypeError, EOFError) as error:
-        raise InputError(f"{member} in {checkpoint.path} is damaged: {cause_of(error)}") from None
-
-
 def load_weights(policy: torch.nn.Module, checkpoint: Checkpoint) -> None:
     """By order and shape, as the toolkit gave the same layers other names."""
     stored, own = read_tensors(checkpoint, "policy.pth"), policy.state_dict()
@@ -106,14 +100,30 @@ def load_weights(policy: torch.nn.Module, checkpoint: Checkpoint) -> None:
                 f"{name} in {checkpoint.path} is {shape}, but --observation-type, --frame-stack and the game"
                 f" need {list(wanted.shape)}"
             )
-    policy.load_state_dict(dict(zip(own, stored.values(), strict=True)))
+    try:
+        policy.load_state_dict(dict(zip(own, stored.values(), strict=True)))
+    except RuntimeError as error:
+        raise InputError(f"{checkpoint.path} is damaged: {cause_of(error)}") from None
+
+
+def load_optimizer(optimizer: torch.optim.Optimizer, checkpoint: Checkpoint) -> None:
+    stored = read_tensors(checkpoint, "policy.optimizer.pth").get("state")
+    try:
+        restore_moments(optimizer, stored)
+    except ValueError as error:
+        raise InputError(f"{checkpoint.path} does not fit its settings: {error}") from None
 
 
 def load_policy(checkpoint: Checkpoint, env: BatchEnv) -> plain.ActorCriticPolicy:
-    policy_class, keywords = policy_recipe(blueprint_of(checkpoint), env)
+    policy_class, keywords = policy_recipe(blueprint := blueprint_of(checkpoint), env)
+    if _least_weights(blueprint, env) > max(len(checkpoint.data), _FEW_WEIGHTS):
+        raise InputError(f"{checkpoint.path} is too small for the network that it describes")
     keywords |= {"ortho_init": False, "optimizer_class": _no_optimizer}
     actions: spaces.Discrete[Any] = spaces.Discrete(len(env.game.actions))
-    policy = policy_class(observation_space(env.observer.parts), actions, lambda _: 0.0, **keywords)
+    try:
+        policy = policy_class(observation_space(env.observer.parts), actions, lambda _: 0.0, **keywords)
+    except (RuntimeError, ValueError, TypeError, AssertionError) as error:
+        raise InputError(f"the network of {checkpoint.path} cannot be built: {cause_of(error)}") from None
     load_weights(policy, checkpoint)
     return policy
 

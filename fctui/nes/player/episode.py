@@ -60,6 +60,7 @@ class Episode:
 
     @classmethod
     def of_recording(cls, game: Game[EnvSettings], recording: Recording) -> "Episode":
+        recording.check()
         buttons = iter(recording.buttons().tolist())
         settings = dataclasses.replace(
             game.settings, level=recording.level or None, emulator=recording.emulator

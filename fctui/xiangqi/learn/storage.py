@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from fctui.common.moments import restore_moments
 from fctui.common.tensor_files import MAX_BYTES, Arrays, pack_arrays, read_arrays, under
 from fctui.core.errors import InputError, cause_of
 from fctui.core.files import replacing
@@ -40,7 +41,7 @@ def arrays_of(learner: Learner) -> Arrays:
 def _load_weights(network: Network, arrays: Arrays, path: Path) -> None:
     try:
         network.load_state_dict(_tensors("network", arrays))
-    except RuntimeError as error:
+    except (RuntimeError, TypeError) as error:
         raise InputError(f"{path} does not fit its settings: {cause_of(error)}") from None
     network.eval()
 
@@ -51,7 +52,10 @@ def restore(learner: Learner, checkpoint: Checkpoint) -> None:
     moments = {
         index: found for index, name in enumerate(names) if (found := _tensors(f"optimiser/{name}", arrays))
     }
-    learner.optimiser.load_state_dict(learner.optimiser.state_dict() | {"state": moments})
+    try:
+        restore_moments(learner.optimiser, moments)
+    except ValueError as error:
+        raise InputError(f"{checkpoint.path} does not fit its settings: {error}") from None
     learner.updates = checkpoint.card.updates
     learner.copy_to_target()
 

@@ -4,14 +4,17 @@ import threading
 import time
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from fctui import __version__
 from fctui.core.errors import FctuiError, InputError
 from fctui.core.text import printable
 from fctui.xiangqi.diagram import board_text
-from fctui.xiangqi.learn.agent import Agent
 from fctui.xiangqi.notation import read_move
 from fctui.xiangqi.rules import NO_LIMIT, START, Game, iccs
+
+if TYPE_CHECKING:
+    from fctui.xiangqi.learn.agent import Agent
 
 MOST_SIMULATIONS = 16_384
 LONGEST_SEARCH_SECONDS = 1.0
@@ -24,7 +27,7 @@ def _say(text: str) -> None:
 
 
 class UciEngine:
-    def __init__(self, agent: Agent) -> None:
+    def __init__(self, agent: "Agent") -> None:
         self._agent, self._simulations = agent, agent.settings.num_simulations
         self._game: Game | None = Game(ply_limit=NO_LIMIT)
         self._no_move = "bestmove (none)"
@@ -128,7 +131,7 @@ class UciEngine:
             try:
                 note = agent.choose([game])[0]
             except FctuiError as error:
-                _say(f"info string error: {error}")
+                _say(f"info string error: {printable(str(error))}")
                 break
             now, move = time.monotonic(), iccs(int(note["move"]))
             answer, score = f"bestmove {move}", 10 * int(note["value"])
