@@ -116,12 +116,6 @@ def sumo(bench):
     bench.match(standing, standing)
 
 
-def long_sumo(bench):
-    """The same, with enough steps to fill the 15 minutes."""
-    standing = bench.train("standing", 300, "--preset", "standing")
-    bench.match(bench.train("long-sumo", 900, "--preset", "quick-sumo", "--total-timesteps", "14M"), standing)
-
-
 def designed(kind):
     def result(bench):
         bench.play(name := bench.train(kind, 900, "--preset", f"quick-{kind}"))
@@ -144,7 +138,6 @@ RESULTS = {
     "spider": solo("spider", 300, "--preset", "quick-spider"),
     "race": race,
     "sumo": sumo,
-    "long-sumo": long_sumo,
     "dev": designed("dev"),
     "evo": designed("evo"),
     "dev-v-fixed": dev_against_fixed,

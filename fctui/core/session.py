@@ -300,9 +300,10 @@ class Session:
 
     def _beat(self) -> None:
         last_beat = time.monotonic() - HEARTBEAT_SECONDS
-        while not self.attempt.eviction():
+        while True:
             now = time.monotonic()
             try:
+                self.check_ownership()
                 for journal in self._journals:
                     journal.flush()
                 if now - last_beat >= HEARTBEAT_SECONDS:
@@ -316,7 +317,7 @@ class Session:
                     write_json(self.run.status_file, self.status)
                     if self._watcher:
                         self._watcher.show(self)
-            except (OSError, MemoryError) as error:
+            except (EvictedError, OSError, MemoryError) as error:
                 self._write_error = error
             if self._closing.wait(FLUSH_SECONDS):
                 return

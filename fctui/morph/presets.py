@@ -8,6 +8,7 @@ COMPETEVO: Values = {
     "observation": "original",
     "reward": "original",
     "total_timesteps": 50_000_000,
+    "num_envs": 128,
     "save_model_interval": 1,
     "eval_interval": 1,
     "eval_batch_size": 10_000,
@@ -51,9 +52,10 @@ PRESETS = {
     "quick-sumo": Preset(
         "an ant learns to wrestle its earlier selves",
         _STEADY
-        | {"env_name": "robo-sumo-ants-v0", "total_timesteps": 6_000_000, "warmup_epochs": 45}
-        | {"use_opponent_sample": True, "delta": 0.2, "mirror_share": 0.125, "untrained_share": 0.7}
-        | {"termination_epoch": 1000},
+        | {"env_name": "robo-sumo-ants-v0", "total_timesteps": 10_000_000, "warmup_epochs": 45}
+        | {"use_opponent_sample": True, "delta": 0.2, "mirror_share": 0.125, "untrained_share": 0.8}
+        | {"termination_epoch": 1000, "policy_net": "128,128", "value_net": "128,128", "eval_interval": 150}
+        | {"policy_lr": 6e-4, "final_lr_share": 0.05, "tau": 0.95},
     ),
     "quick-dev": Preset(
         "an ant learns to run, and the sizes of its legs",

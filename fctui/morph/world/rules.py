@@ -13,6 +13,8 @@ PRIZE = 1000
 _RUNNING_HEIGHTS = {"ant": 0.28, "bug": 0.36, "spider": 0.3, "humanoid": 1.0}
 _CEILINGS = {"dev-ant": 1.2, "dev-spider": 1.2, "humanoid": 2.0}
 _CLEARANCE, _SIDESTEP, _TIPPING = 2.0, 1.5, 200
+_GRAPPLE = 1.0
+"""Nearer than this, coming closer pays nothing: it leads on top of the rival, where an ant is stuck."""
 _LURE_DISTANCE, _LURE_STEPS = 1.5, 150
 """In a ring's warm-up, a creature follows a made-up rival that keeps this far ahead, and turns this often."""
 
@@ -214,8 +216,8 @@ class Ring(Rules):
         return distance
 
     def _uprightness(self, index: int) -> Array:
-        """A quarter of its own, less its rival's."""
-        lead: Array = self.seats[index].rotation[:, 2, 2] / 4 - self.seats[1 - index].rotation[:, 2, 2]
+        """Half of its own, less its rival's."""
+        lead: Array = self.seats[index].rotation[:, 2, 2] / 2 - self.seats[1 - index].rotation[:, 2, 2]
         return lead
 
     def _turn_lure(self, index: int, ids: Array | slice) -> None:
@@ -240,6 +242,7 @@ class Ring(Rules):
             shove = (self.position(rival) - np.hypot(*self._xy[1 - index].T)) / STEP_SECONDS
             tipping = self._uprightness(index) - self._balance[index]
             # Nothing for staying up, or both settle for a draw. The lower one can throw the other.
+            approach *= distance > _GRAPPLE
             reward = approach + 3 * shove + 2 * (rival.z - seat.z) + _TIPPING * tipping - 0.01 * effort
             self._balance[index] += tipping
         elif self._older:
