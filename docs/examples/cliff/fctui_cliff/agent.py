@@ -17,7 +17,9 @@ Row = Annotated[list[float], msgspec.Meta(min_length=len(world.MOVES), max_lengt
 
 @dataclass
 class Walk:
-    squares: list[int] = field(default_factory=lambda: [world.START])
+    """An episode. As JSON it is also its recording."""
+
+    squares: Annotated[list[int], msgspec.Meta(min_length=1)] = field(default_factory=lambda: [world.START])
     reward: float = 0.0
     outcome: str = ""
 

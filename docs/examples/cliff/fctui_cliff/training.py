@@ -22,7 +22,7 @@ def train(session: Session) -> None:
     agent = resumed or _first_agent(settings)
     status.best = score_of(read_agent(store.best_file)) if store.best_file.exists() else None
     session.save = lambda: _save(session, store, agent)
-    session.begin(agent.timesteps, resumed and _file_name(resumed), "cpu", {})
+    session.begin(agent.timesteps, _file_name(resumed) if resumed else None, "cpu", {})
 
     random = Random(f"{settings.seed} {agent.timesteps}")
     with closing(Recorder(session.run.path)) as recorder:
@@ -30,7 +30,7 @@ def train(session: Session) -> None:
             live = session.config.settings  # `fctui runs set` changes these
             walk = agent.walk(random, live["epsilon"], live["learning_rate"])
             status.timesteps = agent.timesteps = agent.timesteps + len(walk.squares) - 1
-            recorder.add(session.log_episode(_episode(walk, agent.timesteps)), (walk.squares, walk.outcome))
+            recorder.add(session.log_episode(_episode(walk, agent.timesteps)), walk)
             if agent.timesteps >= status.saved_timesteps + SAVE_STEPS:
                 session.save()
     session.save()
