@@ -72,6 +72,12 @@ class BaseApp(App[None]):
 
             FrameView.pictures = config.pictures
 
+    def on_unmount(self) -> None:
+        if not self.is_headless:  # and so the process ends too
+            from fctui.core.child import Child
+
+            Child.end_all()
+
     def on_terminal_answered(self) -> None:
         if self._user_config.theme == "auto" and abilities_of(self).light:
             self.theme = LIGHT_THEME.name
@@ -137,7 +143,7 @@ class Cockpit(BaseApp):
             await self.workers.wait_for_complete(writing)
             self.exit()
 
-        self.run_worker(leave())
+        self.run_worker(leave(), exit_on_error=False)  # it fails if the export is given up
 
     def on_ready(self) -> None:
         if not gc.isenabled():  # the command starts without the collector, which saves 0.15 s

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import IO, Any, ClassVar, Generic, TypeVar
+from weakref import WeakSet
 
 import msgspec
 
@@ -39,7 +40,19 @@ class Child(Generic[A]):
     `answers` is the union of the tagged structs that it sends. `first` is its first request.
     """
 
+    _started: ClassVar["WeakSet[Child[Any]]"] = WeakSet()
+    _may_start = True
+
+    @staticmethod
+    def end_all() -> None:
+        """For a process on its way out, whose threads may be waiting for answers. No other starts after."""
+        Child._may_start = False
+        for child in list(Child._started):
+            child.close()
+
     def __init__(self, entry: str, answers: Any, first: object) -> None:
+        if not Child._may_start:
+            raise FctuiError(Closed.cause)
         self._decode = msgspec.msgpack.Decoder(answers | Failed | Closed).decode
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (lives as long as the child)
         self._child = subprocess.Popen(
@@ -51,6 +64,7 @@ class Child(Generic[A]):
         )
         self._closed = False
         self._refusal: Failed | None = None
+        Child._started.add(self)
         self.send(first)
 
     @property

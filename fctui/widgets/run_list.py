@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from fctui.core.errors import FctuiError, InputError, cause_of
+from fctui.core.errors import FctuiError, cause_of
 from fctui.core.notes import Notes, notes_file, read_notes
 from fctui.core.run import Config, Run, Status
 from fctui.core.usage import Usage, UsageMeter
@@ -17,7 +17,7 @@ from fctui.core.usage import Usage, UsageMeter
 _SILENCE_SECONDS = 1
 _USAGE_SECONDS = 2
 _ENDED_PER_LOOK = 25
-_LARGEST_NUMBER = 1e18
+_LONGEST_WAIT_SECONDS = 1e9
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class RunInfo:
 def read_run(run: Run) -> RunInfo:
     status, notes = Status(), Notes()
     try:
-        notes, status = read_notes(run), _drawable(run, run.status())
+        notes, status = read_notes(run), run.status()
         config = run.config()
     except (FctuiError, OSError) as error:
         if _is_gone(run.path):
@@ -67,10 +67,8 @@ def read_run(run: Run) -> RunInfo:
             )
         status.state, status.cause = status.state if status.live else "failed", cause_of(error)
         config = None
-    if config and abs(config.parent_timesteps) > _LARGEST_NUMBER:
-        config.parent_timesteps = 0
     still = msgspec.structs.replace(status, heartbeat=0.0)
-    left = status.seconds_left and min(status.seconds_left, _LARGEST_NUMBER)
+    left = status.seconds_left and min(status.seconds_left, _LONGEST_WAIT_SECONDS)
     return RunInfo(run, config, still, left, notes, heartbeat=status.heartbeat)
 
 
@@ -81,16 +79,6 @@ def _is_gone(path: Path) -> bool:
     except OSError as error:
         return isinstance(error, FileNotFoundError)
     return False
-
-
-def _drawable(run: Run, status: Status) -> Status:
-    numbers = [status.timesteps, status.total_timesteps, status.rate, status.elapsed, *status.trend]
-    numbers += [status.recent_max_pos or 0, status.recent_success_rate or 0, *status.time_shares.values()]
-    if best := status.best:
-        numbers += [best.timesteps, best.success_rate, best.mean_max_pos, *best.levels.values()]
-    if not all(abs(number) <= _LARGEST_NUMBER for number in numbers):
-        raise InputError(f"{run.status_file} is damaged: a number in it is out of range")
-    return status
 
 
 def _version_of(file: Path) -> object:

@@ -34,6 +34,8 @@ class RunSummary(Canvas):
     def draw(self, width: int, height: int) -> list[Line]:
         if self._info is None:
             return [[], [], []]
+        if self._info.gone:  # so its numbers are not known
+            return [[state_label("gone")], [(f"Cause: {self._info.status.cause}", "error")]]
         lines = [
             self._progress(self._info, width),
             self._scores(self._info),

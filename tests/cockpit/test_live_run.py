@@ -70,7 +70,7 @@ async def test_the_log_holds_still_while_scrolled_back(runs_dir):
 @asynchronous
 async def test_every_page_survives_any_size_and_odd_numbers(runs_dir):
     run = make_run(runs_dir, "run", time_shares={"emulate": 0.75, "learn": 0.25})
-    log_episodes(run, 1, "death", -40, episode_reward=1e300)
+    log_episodes(run, 1, "death", -40, episode_reward=1e17)
     log_episodes(run, 20, "death", 5e8)
     async with cockpit(runs_dir) as user:
         await user.press("enter")

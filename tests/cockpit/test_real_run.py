@@ -1,12 +1,12 @@
 """The installed command, a real terminal and the real NES trainer."""
 
 import re
-import time
 from contextlib import suppress
 from pathlib import Path
 
 from fctui.core.run import list_runs
 from tests.cockpit.terminal import FCTUI, Terminal
+from tests.helpers import wait_until
 
 
 def living_processes() -> dict[int, tuple[int, bytes]]:
@@ -18,13 +18,6 @@ def living_processes() -> dict[int, tuple[int, bytes]]:
             if state != b"Z":
                 found[int(folder.name)] = int(parent), (folder / "cmdline").read_bytes()
     return found
-
-
-def wait_until(condition, seconds: float = 60) -> None:
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def test_a_run_outlives_its_terminal_and_the_next_cockpit_stops_resumes_and_replays_it(runs_dir, tmux):

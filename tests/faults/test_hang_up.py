@@ -150,12 +150,22 @@ def test_a_crash_restores_the_terminal(run):
     wait_until(lambda: has_ended(player), 30)
 
 
-def test_an_export_holds_up_quitting_but_not_a_hang_up_and_leaves_no_half_file(runs_dir, run):
+@pytest.mark.parametrize("then", ["it ends", "quit again", "hang up"])
+def test_quitting_waits_for_an_export_which_is_whole_or_absent(runs_dir, run, then):
     with BareTerminal(FCTUI) as terminal:
         go_to(terminal, "PathDialog", (ENTER, "Writing climb.html"), (CTRL_Q, "Leaving once the export"))
-        assert len(list(runs_dir.parent.glob("*climb.html"))) == 1
-        end(terminal, None, children=2)  # the report's map is being drawn
-    assert not list(runs_dir.parent.glob("*climb.html"))
+        assert len(list(runs_dir.parent.glob(".*climb.html"))) == 1
+        family = children_of(terminal, 2)  # the report's map is being drawn
+        if then == "it ends":
+            (run.path / "endless").unlink()
+            family[-1].kill()
+        elif then == "quit again":
+            terminal.press(CTRL_Q)
+        else:
+            terminal.hang_up()
+        assert terminal.exit_status() == (128 + signal.SIGHUP) * (then == "hang up")
+    wait_until(lambda: all(map(has_ended, family)), 30)
+    assert [path.name for path in runs_dir.parent.glob("*.html")] == ["climb.html"] * (then == "it ends")
 
 
 def test_a_signal_during_play_gives_the_keyboard_back(runs_dir):

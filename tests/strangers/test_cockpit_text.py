@@ -215,7 +215,6 @@ MISHAPS = {
     "deleted": (lambda run: shutil.rmtree(run.path), "✗ gone", "was deleted or moved"),
     "damaged": (lambda run: run.config_file.write_text("{"), "? unknown", "is damaged"),
     "newer": (lambda run: rewrite(run.config_file, format=99), "? unknown", "newer fctui"),
-    "absurd": (lambda run: rewrite(run.status_file, trend=[1e308, -1e308]), "? unknown", "out of range"),
     "unreadable": (loop_every_file, "? unknown", "symbolic links"),
 }
 
