@@ -42,7 +42,7 @@ def policy_recipe(
     if blueprint.activation not in ACTIVATIONS:
         raise InputError(f"the activation {blueprint.activation} is not one of {', '.join(ACTIVATIONS)}")
     if (weights := _least_weights(blueprint, env)) > MAX_WEIGHTS:
-        raise InputError(f"the network has {weights:,} weights, over the limit of {MAX_WEIGHTS:,}")
+        raise InputError(f"the network, with {weights:,}, is over the limit of {MAX_WEIGHTS:,} weights")
     keywords: dict[str, Any] = {
         "net_arch": {"pi": list(blueprint.actor), "vf": list(blueprint.critic)},
         "activation_fn": getattr(torch.nn, blueprint.activation),
