@@ -24,6 +24,12 @@ def _style(ink: bytes | None, paper: bytes) -> Style:
     return Style.from_color(Color.from_rgb(*ink) if ink else None, Color.from_rgb(*paper))
 
 
+def forget_colours() -> None:
+    """Replay after replay, our cache and Textual's would fill with 20 MB of colours that never come back."""
+    _style.cache_clear()
+    getattr(Strip.render_ansi, "cache_clear", lambda: None)()
+
+
 def half_blocks(upper: bytes, lower: bytes) -> list[Segment]:
     """Two rows of RGB pixels as one row of cells.
 
@@ -123,6 +129,7 @@ class FrameView(Widget):
 
     def on_unmount(self) -> None:
         self._remove()
+        forget_colours()
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """Cells that are painted wipe a Sixel picture out."""
