@@ -18,6 +18,7 @@ from fctui.core.tail import Bookmark
 
 _MAGIC = f"fctui history 1 {sys.byteorder}\n".encode()
 _MOST_HEADER_BYTES = 32 << 20
+_SMALL_EXPONENTS = bytes(byte for byte in range(256) if byte & 0x7F < 0x50)
 _NAMES = list(vars(Columns(PageFile())))
 """Of one table's columns. There are two tables."""
 
@@ -78,11 +79,18 @@ def _holds_together(header: Header, columns: list[Paged]) -> bool:
     for first in (0, len(_NAMES)):
         table = dict(zip(_NAMES, columns[first:], strict=False))
         rows = len(table["kind"])
-        measures = (table[name] for name in ("time", "reward", "start_pos", "end_pos", "max_pos"))
         if (
             any(len(column) != rows for column in table.values())
             or any(max(part) >= kinds for part in table["kind"].parts(0, rows))
-            or not all(math.isfinite(column.total(0, rows)) for column in measures)
+            or not math.isfinite(table["time"].total(0, rows) + table["reward"].total(0, rows))
+            or not all(_are_positions(table[name]) for name in ("start_pos", "end_pos", "max_pos"))
         ):
             return False
     return True
+
+
+def _are_positions(column: Paged) -> bool:
+    """Under 2**33 either way. One byte of each float says so, and is far quicker to look at."""
+    highest = 3 if sys.byteorder == "little" else 0
+    exponents = (part.tobytes()[highest::4] for part in column.parts(0, len(column)))
+    return not any(each.translate(None, _SMALL_EXPONENTS) for each in exponents)

@@ -7,7 +7,7 @@ from fctui.core.errors import InputError
 from fctui.core.files import typed_path
 from fctui.core.machine import has_nvidia_gpu
 from fctui.core.run import runs_directory
-from fctui.core.settings import Values, build, fields_of
+from fctui.core.settings import Values, build, fields_of, parse_values
 from fctui.core.trainer import Prepared
 from fctui.morph.agent import observation_shape
 from fctui.morph.blueprints import Creature, Scene
@@ -44,7 +44,7 @@ def prepare_run(values: Values, previous_facts: Values | None) -> Prepared:
         raise InputError(f"--device {settings.device}: this machine has no NVIDIA GPU", "device")
     parent = parent_of(settings) if new else None
     # Kept among the facts, so that the same command also resumes the run.
-    kept = _kept_from(parent, settings) if parent else (previous_facts or {}).get("kept_from_parent", {})
+    kept = _kept_from(parent, settings) if parent else _kept_before(previous_facts or {})
     notes = [
         f"--{name.replace('_', '-')} stays {value}, as in the checkpoint that the run goes on from"
         for name, value in kept.items()
@@ -89,6 +89,12 @@ def _kept_from(parent: Checkpoint, settings: Settings) -> Values:
         return layers_of(of, name) if name.endswith("_net") else getattr(of, name)
 
     return {name: getattr(before, name) for name in names if meaning(before, name) != meaning(settings, name)}
+
+
+def _kept_before(facts: Values) -> Values:
+    if not isinstance(kept := facts.get("kept_from_parent", {}), dict):
+        raise InputError("run_config.json is damaged: its kept_from_parent is no table")
+    return parse_values(Settings, kept)
 
 
 def _reward_notes(settings: Settings, scene: Scene) -> list[str]:

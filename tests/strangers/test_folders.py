@@ -161,6 +161,13 @@ def test_links_lead_no_write_and_no_delete_out_of_it(fctui, theirs, outside, tra
     assert not any(run.path.parent.iterdir())
 
 
+@pytest.mark.skipif(not HAS_MUJOCO, reason="needs MuJoCo")
+@pytest.mark.parametrize("kept", [3, {"a": 1}, {"max_nchild": 1e9}])
+def test_its_facts_are_checked_like_settings(fctui, theirs, kept):
+    edit(theirs("morph").config_file, facts={"kept_from_parent": kept})
+    fctui("runs", "resume", "theirs", "--total-timesteps", 99_999, code=2)
+
+
 def test_its_ticket_cannot_name_a_file_to_delete(fctui, theirs, outside):
     edit((run := theirs("xiangqi")).status_file, state="queued", ticket=str(outside.file))
     assert run.status().state == "lost"
