@@ -7,10 +7,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 from rich.console import Console
+from rich.style import Style
 from rich.text import Text
 
 from fctui.core import jobs
@@ -47,23 +49,33 @@ def draw_cell(pen: ImageDraw.ImageDraw, x: int, y: int, character: str, ink: Col
         pen.text((x, y), character, ink, font)
 
 
-def photograph(terminal: Terminal, path: Path) -> None:
-    lines = Text.from_ansi(terminal.text(coloured=True)).split("\n")
+@cache
+def _font(bold: bool) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(FONTS[bold], 20)
+
+
+def picture_of(screen: str) -> Image.Image:
+    """From a terminal's text with its colour codes."""
+    lines = Text.from_ansi(screen).split("\n")
     size = (max(map(len, lines)) * CELL_WIDTH + 2 * MARGIN, len(lines) * CELL_HEIGHT + 2 * MARGIN)
     image = Image.new("RGB", size, PAPER)
     pen, console = ImageDraw.Draw(image), Console()
-    fonts = {bold: ImageFont.truetype(name, 20) for bold, name in FONTS.items()}
     for row, line in enumerate(lines):
-        for column, character in enumerate(line.plain):
-            style = line.get_style_at_offset(console, column)
+        cells = ((each, span.style or Style()) for span in line.render(console) for each in span.text)
+        for column, (character, style) in enumerate(cells):
             ink = style.color.get_truecolor() if style.color and not style.color.is_default else INK
             paper = style.bgcolor.get_truecolor() if style.bgcolor and not style.bgcolor.is_default else PAPER
             if style.reverse:
                 ink, paper = paper, ink
             x, y = MARGIN + column * CELL_WIDTH, MARGIN + row * CELL_HEIGHT
             pen.rectangle((x, y, x + CELL_WIDTH - 1, y + CELL_HEIGHT - 1), paper)
-            draw_cell(pen, x, y, character, ink, fonts[bool(style.bold)])
-    image.save(path, optimize=True)
+            if character != " ":
+                draw_cell(pen, x, y, character, ink, _font(bool(style.bold)))
+    return image
+
+
+def photograph(terminal: Terminal, path: Path) -> None:
+    picture_of(terminal.text(coloured=True)).save(path, optimize=True)
 
 
 def wait_until_it_often_clears(run: Run) -> None:
