@@ -1,14 +1,13 @@
 """Summarise an episode log, ours or the FC Emulator Toolkit's."""
 
 import argparse
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from fctui.cli.output import print_json, print_notes, print_table, tally
 from fctui.cli.parsing import add_json, number
 from fctui.core.analysis import Analysis
-from fctui.core.errors import InputError
+from fctui.core.errors import InputError, NewerFormatError
 from fctui.core.files import typed_path
 from fctui.core.run import Run, find_run
 from fctui.core.terms import Terms, terms_for
@@ -46,9 +45,12 @@ def run(args: argparse.Namespace) -> None:
 
 def _terms_of(log: Path) -> Terms:
     """A log in a run's folder is read in the terms of that run's trainer."""
-    with suppress(InputError):
+    try:
         return terms_for(Run(log.parent).config())
-    return Terms(axis="x")
+    except NewerFormatError:
+        raise
+    except InputError:
+        return Terms(axis="x")
 
 
 def analysis_of(args: argparse.Namespace) -> Analysis:

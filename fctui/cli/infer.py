@@ -10,6 +10,7 @@ from pathlib import Path
 from fctui.cli.eval import TRAINER, add_target, target_of
 from fctui.cli.output import print_json, print_notes
 from fctui.cli.parsing import add_json, add_settings, given_settings, number
+from fctui.cli.watching import add_display, has_terminal, shows_nothing
 from fctui.core.errors import InputError
 from fctui.core.player import Mode, Replay
 from fctui.core.settings import fields_of
@@ -24,13 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--latest", action="store_true", help="the run's latest checkpoint, not its best")
     parser.add_argument("--deterministic", action="store_true", help="always take the likeliest action")
     parser.add_argument("--episodes", type=number("--episodes"), default=1, metavar="N", help="default: 1")
-    parser.add_argument(
-        "--display",
-        type=str.lower,
-        choices=("auto", "window", "terminal", "none"),
-        default="auto",
-        help="auto: a window if there is a display, else the terminal; none with --video or --json",
-    )
+    add_display(parser)
     parser.add_argument("--video", type=Path, metavar="FILE", help="write a .gif or an .mp4")
     add_json(parser)
     add_settings(parser, FIELDS, show_defaults=False)
@@ -75,11 +70,10 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _display(args: argparse.Namespace) -> str:
-    if args.display == "none" or (args.display == "auto" and (args.video or args.json)):
+    if shows_nothing(args):
         return "none"
-    in_terminal = sys.stdin.isatty() and sys.stderr.isatty()
     if args.display == "terminal":
-        if not in_terminal:
+        if not has_terminal():
             raise InputError("--display terminal needs a terminal (with ssh, use -t)")
         return "terminal"
     from fctui.nes.player.window import has_display
@@ -88,4 +82,4 @@ def _display(args: argparse.Namespace) -> str:
         return "window"
     if args.display == "window":
         raise InputError("there is no display to open a window on; use --display terminal or --video")
-    return "terminal" if in_terminal and sys.stdout.isatty() else "none"
+    return "terminal" if has_terminal() and sys.stdout.isatty() else "none"

@@ -5,11 +5,11 @@ Right Shift in a window, where a gamepad works too, and Backspace in the termina
 """
 
 import argparse
-import sys
 from pathlib import Path
 
 from fctui.cli.output import print_notes
 from fctui.cli.parsing import add_settings, given_settings
+from fctui.cli.watching import has_terminal
 from fctui.core.errors import InputError
 from fctui.core.files import check_writable, typed_path
 from fctui.core.player import Replay
@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> None:
         watch_run(player, args.title or f"fctui: {game.profile.name}")
     elif args.display == "window":
         raise InputError("there is no display to open a window on; use --display terminal, or ssh -X")
-    elif sys.stdin.isatty() and sys.stderr.isatty():
+    elif has_terminal():
         from fctui.app import run_replay
 
         run_replay(replay)

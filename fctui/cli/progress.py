@@ -65,7 +65,9 @@ class ProgressDisplay:
                 Text(line),
             )
             with suppress(OSError):
-                self._bar.start()
+                if not self._bar.is_started:
+                    self._bar.start()
+                    self._bar.console.show_cursor()  # or `kill -9` would leave the terminal without one
                 self._bar.update(row, refresh=True)
         elif time.monotonic() >= self._next_line:
             self._next_line = time.monotonic() + PLAIN_LINE_SECONDS

@@ -50,8 +50,8 @@ class Tool:
 class Trainer:
     """A trainer's descriptor, found through the `fctui.trainers` entry points.
 
-    Its settings include `total_timesteps`, `seed`, `threads`, and `init_from`: the checkpoint that a fork
-    goes on from, whose steps count towards the total.
+    Its settings include `total_timesteps`, `seed` and `init_from`: the checkpoint that a fork goes on
+    from, whose steps count towards the total.
     """
 
     name: str

@@ -148,7 +148,7 @@ def test_findings_checkpoints_evaluations_and_matches(fctui, runs_dir):
 
 def test_tensorboard_serves_the_runs_on_the_loopback_address_and_ends_with_us(runs_dir, monkeypatch):
     for name in ("a", "b:c"):
-        log = TensorBoardLog(make_run(runs_dir, name).path / "tensorboard", 0)
+        log = TensorBoardLog(make_run(runs_dir, name).path / "tensorboard", 1, 0)
         log.write(1, {"loss": 1})
         log.close()
     monkeypatch.setenv("SSH_CONNECTION", "192.0.2.1 50000 192.0.2.7 2222")
