@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from fctui.cli.output import print_json, print_table
+from fctui.cli.output import print_json, print_notes, print_table
 from fctui.cli.targets import add_run
 from fctui.cli.verbs import Verb
 from fctui.core.errors import InputError, hint
@@ -59,6 +59,7 @@ def _list(args: argparse.Namespace) -> None:
     elif shown:
         tags = "TAGS" * any(info.notes.tags for info in shown)
         print_table([("NAME", "STATE", "STEPS", "STEPS/S", "LEFT", "BEST", tags), *map(_row, shown)])
+        print_notes(str(info.status.cause) for info in shown if info.config is None)
     else:
         print("No run matches" if infos else printable(f"No runs in {args.runs_dir}"))
 
@@ -68,7 +69,7 @@ def _row(info: RunInfo) -> tuple[str, ...]:
     steps = f"{short_count(status.timesteps)}/{short_count(status.total_timesteps)}"
     rate = short_count(status.rate) if status.rate else ""
     left = "" if info.seconds_left is None else short_duration(info.seconds_left)
-    return info.run.name, status.state, steps, rate, left, _best(status), " ".join(info.notes.tags)
+    return info.run.name, info.state, steps, rate, left, _best(status), " ".join(info.notes.tags)
 
 
 def _best(status: Status) -> str:
