@@ -167,15 +167,15 @@ def rom_header(data):
 
 
 @cache
-def _console():
+def _sound_snapshot():
     batch = _native.Batch(BUILT_IN_ROM.read_bytes(), 1, 1)
     batch.step(np.zeros((1, 2), np.uint8), np.full(1, 30, np.int32))
-    return batch, batch.save(0)
+    return batch.save(0)
 
 
-@parser(lambda: _console()[1][:-4])
+@parser(lambda: _sound_snapshot()[:-4])
 def snapshot(data):
-    console, sound = _console()
+    console, sound = _native.Batch(BUILT_IN_ROM.read_bytes(), 1, 1), _sound_snapshot()
     console.load(0, sound)
     try:
         console.load(0, data + zlib.crc32(data).to_bytes(4, "little"))
