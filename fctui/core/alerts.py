@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from fctui.core.errors import InputError, cause_of
+from fctui.core.files import own_folder
 from fctui.core.journal import Journal
 from fctui.core.run import Run, Status
 from fctui.core.text import printable, short_duration
@@ -83,7 +84,7 @@ def run_command(run: Run, event: str, status: Status) -> None:
 def _first_to_see(run: Run, status: Status) -> bool:
     """A lost run cannot speak for itself, and several cockpits may notice it."""
     try:
-        run.cache.mkdir(exist_ok=True)
+        own_folder(run.cache)
         (run.cache / f"lost-{status.attempt}").touch(exist_ok=False)
     except FileExistsError:
         return False

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from fctui.core.errors import InputError
-from fctui.core.files import read_json
+from fctui.core.files import open_file, read_json
 from fctui.core.text import printable
 
 FOLDER = "attempts"
@@ -104,7 +104,7 @@ def is_alive(run_folder: Path, number: int) -> bool | None:
     """Whether an attempt's process lives. None if it started on another host, where we cannot tell."""
     path = _path(run_folder, number)
     try:
-        with path.open("rb") as file:
+        with open_file(path) as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             stat = os.fstat(file.fileno())
     except BlockingIOError:

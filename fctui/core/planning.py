@@ -181,9 +181,11 @@ def _unused_folder(runs_dir: Path, subject: str) -> Path:
 
 def _check_no_links(folder: Path) -> None:
     """Through a link, a folder from someone else could have us write or delete outside it."""
-    written = (path for path in (*folder.glob("*"), *folder.glob("*/*")) if path.suffix != ".zip")
+    written = [path for path in (*folder.glob("*"), *folder.glob("*/*")) if path.suffix != ".zip"]
     if link := next((path for path in written if path.is_symlink()), None):
         raise InputError(f"{link} is a symbolic link; put the real file there to resume this run", "name")
+    if pipe := next((path for path in written if path.is_fifo() or path.is_char_device()), None):
+        raise InputError(f"{pipe} is a pipe or a device; remove it to resume this run", "name")
 
 
 def _check_writable(folder: Path) -> None:

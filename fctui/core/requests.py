@@ -8,7 +8,7 @@ import msgspec
 
 from fctui.core import attempts
 from fctui.core.errors import InputError
-from fctui.core.files import read_json, write_json
+from fctui.core.files import own_folder, read_json, write_json
 from fctui.core.run import Run
 
 Kind = Literal["stop", "pause", "resume", "set", "practise"]
@@ -37,7 +37,7 @@ class Request(msgspec.Struct):
 
 def send(run: Run, kind: Kind, values: dict[str, Any] | None = None) -> str:
     """Returns the name by which the event log answers it."""
-    run.requests.mkdir(exist_ok=True)
+    own_folder(run.requests)
     request = Request(kind, attempts.latest(run.path), values or {})
     name = f"{time.time_ns()}-{os.getpid()}"
     write_json(run.requests / f"{name}.json", request)

@@ -17,6 +17,8 @@ from fctui.core.queue.tickets import REMOTE_SILENCE_SECONDS, Queue, ticket_for
 
 FORMAT = 1
 HELD = "held back"
+_FURTHEST_CLOCK = 86_400
+"""By which another host's may be ahead. A forged heartbeat would keep a run from being deleted."""
 
 State = Literal["queued", "running", "paused", "stopped", "finished", "failed", "lost"]
 
@@ -195,7 +197,7 @@ class Run:
         alive = attempts.is_alive(self.path, attempt) if attempt else False
         status = self.stored_status("running" if alive else "failed")
         if alive is None:
-            alive = time.time() - status.heartbeat < REMOTE_SILENCE_SECONDS
+            alive = -_FURTHEST_CLOCK < time.time() - status.heartbeat < REMOTE_SILENCE_SECONDS
         elif alive and status.attempt != attempt:  # claimed, and about to report
             status.state = "running"
         if status.state == "queued" or (status.live and not alive):

@@ -10,7 +10,7 @@ from fctui.core.recordings import recording_of
 from fctui.core.run import Run
 from fctui.nes.checkpoint_files import CHECKPOINTS
 from fctui.nes.checkpoints import open_checkpoint
-from fctui.nes.learn.policies import read_tensors
+from fctui.nes.learn.tensors import read_tensors
 from fctui.nes.player.episode import Episode
 from fctui.nes.recordings import Recording
 from fctui.nes.rom import BUILT_IN_ROM

@@ -143,7 +143,7 @@ def test_what_cannot_be_read_is_refused_and_nothing_is_run(read, old, new, why, 
         ("--reward-support-range wide", "a start, a stop and a step"),
         ("--prob-expert-agent 0.5", "needs an engine"),
         ("--collector-env-num 65536 --num-simulations 100000", "GiB of memory"),
-        ("--init-from none.safetensors", "--init-from: there is no file"),
+        ("--init-from none.safetensors", "--init-from: there is no checkpoint"),
     ],
 )
 def test_bad_settings_are_refused_before_anything_is_written(fctui, runs_dir, flags, why):

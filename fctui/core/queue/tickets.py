@@ -109,7 +109,7 @@ class Queue:
 
 def read_ticket(path: Path) -> Ticket | None:
     with suppress(InputError, ValueError):
-        return read_json(path, Ticket) if path.is_file() else None
+        return read_json(path, Ticket)
     return None
 
 
@@ -122,4 +122,8 @@ def ticket_for(run_folder: Path, path: str | None) -> Ticket | None:
     if not path or Path(path).parent.parent.name != ".queue":
         return None
     ticket = read_ticket(Path(path))
-    return ticket if ticket and os.path.realpath(ticket.run) == os.path.realpath(run_folder) else None
+    if ticket is None or "\0" in ticket.run:
+        return None
+    folder = os.path.realpath(run_folder)
+    packed_with_it = Path(os.path.realpath(path)).is_relative_to(folder)
+    return ticket if os.path.realpath(ticket.run) == folder and not packed_with_it else None

@@ -74,7 +74,9 @@ class Optimiser:
 
     def restore(self, moments: Array | None, steps: Array | None) -> None:
         """A state of another shape, as after a change of --fix-control-std, is left out."""
-        if moments is not None and steps is not None and moments.shape == self._moments.shape:
-            self._moments.copy_(torch.tensor(moments))
+        if moments is None or steps is None or (moments.shape, steps.shape) != (self._moments.shape, (1,)):
+            return
+        if np.isfinite(moments).all() and 0 <= steps[0] < 1 << 62:
+            self._moments.copy_(torch.tensor(moments.astype(np.float32)))
             self._steps = int(steps[0])
             self.publish()

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from fctui.common.devices import named_device
+from fctui.common.moments import restore_moments
 from fctui.nes.blueprints import NATURE
 from fctui.nes.emulators.consoles import Mask
 from fctui.nes.learn.encoders import convolutions, output_width
@@ -83,8 +84,8 @@ class Curiosity(nn.Module):
         ]
         if shapes[0] != shapes[1]:
             raise ValueError("other sizes")
+        restore_moments(self._optimizer, saved["optimizer"])
         self.load_state_dict(saved["weights"])
-        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": saved["optimizer"]})
         self._errors, self._game_rewards = Moments(*saved["errors"]), Moments(*saved["game_rewards"])
 
     def _finish(self, learning_rate: float, grad_norm: float) -> None:

@@ -10,7 +10,6 @@ import torch
 
 from fctui.common.health import check_weights
 from fctui.core.checkpoint_store import CheckpointStore
-from fctui.core.errors import InputError, cause_of
 from fctui.core.files import replacing, typed_path, write_json
 from fctui.core.run import Best
 from fctui.core.session import Session
@@ -26,7 +25,8 @@ from fctui.nes.checkpoints import (
 from fctui.nes.learn.algorithms import Batched
 from fctui.nes.learn.evaluation import Evaluation
 from fctui.nes.learn.moments import Moments
-from fctui.nes.learn.policies import load_weights, read_tensors
+from fctui.nes.learn.policies import load_optimizer, load_weights
+from fctui.nes.learn.tensors import read_tensors
 from fctui.nes.settings import Settings
 
 # A best checkpoint that was scored under other values of these cannot be compared with new ones.
@@ -74,15 +74,11 @@ class Keeper:
         model.update.return_scale.moments = Moments(*checkpoint.card.return_moments)
         model._n_updates = max(model._n_updates, checkpoint.card.updates)
         curiosity = model.collector.curiosity
-        try:
-            moments = read_tensors(checkpoint, "policy.optimizer.pth")["state"]
-            optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
-        except (KeyError, RuntimeError, TypeError) as error:
-            raise InputError(f"{checkpoint.path} does not fit its settings: {cause_of(error)}") from None
+        load_optimizer(optimizer, checkpoint)
         if curiosity:
             try:
                 curiosity.restore(read_tensors(checkpoint, self._curiosity_member))
-            except (InputError, KeyError, ValueError):
+            except (KeyError, ValueError, TypeError, AttributeError):
                 self._session.say(f"{checkpoint.path.name} has no curiosity of this shape; it starts afresh")
 
     def roll_back(self) -> None:

@@ -16,7 +16,7 @@ from fctui.nes.env.batch import BatchEnv
 from fctui.nes.env.gymnasium_adapters import observation_space
 from fctui.nes.learn.encoders import Encoder
 from fctui.nes.learn.foreign import ACTIVATIONS, blueprint_of_tensors
-from fctui.nes.learn.tensors import read_tensors as read_tensors
+from fctui.nes.learn.tensors import read_tensors
 
 _FEW_WEIGHTS = 20_000_000
 """Up to here the network is built whatever the file's size, as a tensor that does not fit says more."""
