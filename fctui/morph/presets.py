@@ -52,9 +52,9 @@ PRESETS = {
     "quick-sumo": Preset(
         "an ant learns to wrestle its earlier selves",
         _STEADY
-        | {"env_name": "robo-sumo-ants-v0", "total_timesteps": 10_000_000, "warmup_epochs": 45}
+        | {"env_name": "robo-sumo-ants-v0", "total_timesteps": 10_000_000, "warmup_epochs": 15}
         | {"use_opponent_sample": True, "delta": 0.2, "mirror_share": 0.125, "untrained_share": 0.8}
-        | {"termination_epoch": 1000, "policy_net": "128,128", "value_net": "128,128", "eval_interval": 150}
+        | {"termination_epoch": 1000, "policy_net": "128,128", "value_net": "128,128", "eval_interval": 300}
         | {"policy_lr": 6e-4, "final_lr_share": 0.05, "tau": 0.95},
     ),
     "quick-dev": Preset(
