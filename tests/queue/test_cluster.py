@@ -16,7 +16,7 @@ from fctui.core.files import write_json
 from fctui.core.planning import plan_start
 from fctui.core.queue import line
 from fctui.core.run import Run, list_runs
-from fctui.core.session import Session, SupersededError
+from fctui.core.session import Session, EvictedError
 from tests.cockpit.terminal import FCTUI
 from tests.helpers import records, wait_until
 from tests.queue.ray_cluster import RayCluster
@@ -142,7 +142,7 @@ def test_a_sweep_outlives_a_worker_with_unbroken_logs(cluster, fctui, runs_dir, 
 def test_a_writer_that_only_seemed_dead_writes_no_more(runs_dir, hill):
     session = Session(starting.begin(plan_start(hill, {}, runs_dir, name="a")))
     starting.record_requeued(session.run, "its node fell silent")
-    with pytest.raises(SupersededError):
+    with pytest.raises(EvictedError):
         session.keep_going()
     session.log_episode({"start": "restart"})
     session.close("failed", "superseded")

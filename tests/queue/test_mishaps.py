@@ -86,7 +86,7 @@ def test_the_queue_of_a_machine_that_has_gone_is_taken_over(ticketed, elsewhere,
 
 def test_a_full_disk_costs_no_ticket(ticketed, runs_dir, monkeypatch):
     @contextmanager
-    def full(_):
+    def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
         yield
 

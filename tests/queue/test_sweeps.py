@@ -245,11 +245,8 @@ def test_a_damaged_sweep_holds_up_no_other(fctui, runs_dir, hill):
     Sweep(runs_dir, "torn").file.write_text("{")
     fctui("sweep", "--trainer", "hill", "--name", "sound", "--seeds", 2, "--wait")
     listing = fctui("sweep", "list", "--json")
-    assert {each["name"]: each["state"] for each in listing.json} == {
-        "edited": "stopped",
-        "sound": "finished",
-    }
-    assert "torn.json is damaged" in listing.err
+    assert {each["name"]: each["state"] for each in listing.json} == {"sound": "finished"}
+    assert "torn.json is damaged" in listing.err and "edited.json is damaged" in listing.err
 
 
 @asynchronous
