@@ -15,7 +15,7 @@ class TensorBoardLog:
 
         folder.mkdir(exist_ok=True)
         self._event = Event
-        self._records = RecordWriter((folder / f"events.out.tfevents.{attempt:06}").open("xb"))
+        self._records = RecordWriter((folder / f"events.out.tfevents.{attempt:06}").open("ab"))
         self._add(Event(file_version="brain.Event:2"))
         # Makes TensorBoard drop what an earlier attempt logged after our checkpoint, and draw one curve.
         self._add(Event(step=first_step + 1, session_log=SessionLog(status=SessionLog.START)))

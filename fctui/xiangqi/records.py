@@ -1,6 +1,7 @@
 """A game as it was played, with what the search made of each position."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from fctui.core.bounds import Count
+from fctui.core.recordings import recording_of
 from fctui.xiangqi.encoding import moves_of
 from fctui.xiangqi.rules import Game, conclusion_of
 from fctui.xiangqi.search import Findings
@@ -107,3 +109,8 @@ class Record(msgspec.Struct, kw_only=True):
             "episode_length": self.length,
             "episode_reward": self.result,
         }
+
+
+def recorded_game(run_folder: Path, episode: int) -> Record:
+    """A run's self-play game, by its id in the episode log."""
+    return recording_of(run_folder, episode, Record)

@@ -2,8 +2,8 @@ import pytest
 
 from fctui.core.errors import InputError
 from fctui.core.player import Look, Press, Replay, open_player
-from fctui.xiangqi.archive import recorded_game
 from fctui.xiangqi.pgn import read_pgn
+from fctui.xiangqi.records import recorded_game
 from fctui.xiangqi.rules import START, iccs
 
 SCREEN = Look(0, 0, 0, 45, 22)

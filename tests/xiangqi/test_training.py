@@ -7,10 +7,10 @@ import pytest
 
 from fctui.common.tensor_files import read_arrays
 from fctui.core.run import Run
-from fctui.xiangqi.archive import recorded_game
 from fctui.xiangqi.checkpoint_files import CHECKPOINTS
 from fctui.xiangqi.checkpoints import checkpoint_of
 from fctui.xiangqi.pgn import read_pgn
+from fctui.xiangqi.records import recorded_game
 from tests.xiangqi.tiny import TINY, lines_of, scalars_of
 
 

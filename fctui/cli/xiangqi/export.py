@@ -24,10 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fctui.xiangqi.archive import recorded_game
     from fctui.xiangqi.checkpoints import checkpoint_of
     from fctui.xiangqi.export import check_destination, export_games
     from fctui.xiangqi.pgn import read_pgn
+    from fctui.xiangqi.records import recorded_game
 
     check_destination("--to", args.to)
     if args.run and args.run.lower().endswith(".pgn"):

@@ -12,14 +12,13 @@ from msgspec.structs import replace
 from fctui.core.errors import InputError
 from fctui.core.player import Look, Mode, Opened, Picture, Player, Press, Replay
 from fctui.core.run import Run
-from fctui.xiangqi.archive import recorded_game
 from fctui.xiangqi.checkpoints import Checkpoint, checkpoint_of
 from fctui.xiangqi.export import SUFFIXES, export_games
 from fctui.xiangqi.notation import Notation
 from fctui.xiangqi.pgn import read_pgn
 from fctui.xiangqi.player.hand import HELP, Hand
 from fctui.xiangqi.player.view import picture_of
-from fctui.xiangqi.records import Notes, Record, plain_notes
+from fctui.xiangqi.records import Notes, Record, plain_notes, recorded_game
 from fctui.xiangqi.rules import PLY_LIMIT, START, Game, side_name
 from fctui.xiangqi.starts import match_level, ply_limit_of, random_start
 
