@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from fctui.core.errors import InputError
+from fctui.core.installation import install_command, requirement_for
 from fctui.core.needs import MIB, RECORDING_BUDGET, Needs, usual_needs
 from fctui.core.settings import Values
 from fctui.core.trainer import Prepared, Trainer
@@ -15,9 +16,9 @@ _LOG_BYTES_PER_STEP = 4
 
 
 def _missing() -> str:
-    return (
-        "" if find_spec("mujoco") else "MuJoCo is not installed; in the checkout, run: pip install '.[morph]'"
-    )
+    if find_spec("mujoco"):
+        return ""
+    return f"MuJoCo is not installed; run: {install_command(requirement_for('mujoco'))}"
 
 
 def require_mujoco() -> None:

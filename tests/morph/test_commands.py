@@ -159,5 +159,5 @@ print(trainer_named("morph").missing(), "numpy" in sys.modules)
 sys.exit(main(["morph", "train"]))
 """
     done = in_a_new_process(code, cwd=tmp_path)
-    assert done.returncode == 2 and done.stdout.endswith("pip install '.[morph]' False\n")
-    assert done.stderr == "fctui: MuJoCo is not installed; in the checkout, run: pip install '.[morph]'\n"
+    assert done.returncode == 2 and done.stdout.endswith("pip install 'mujoco>=4.2' False\n")
+    assert done.stderr.startswith("fctui: MuJoCo is not installed; run: ") and done.stderr.count("\n") == 1

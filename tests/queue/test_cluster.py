@@ -16,7 +16,7 @@ from fctui.core.files import write_json
 from fctui.core.planning import plan_start
 from fctui.core.queue import line
 from fctui.core.run import Run, list_runs
-from fctui.core.session import Session, EvictedError
+from fctui.core.session import EvictedError, Session
 from tests.cockpit.terminal import FCTUI
 from tests.helpers import records, wait_until
 from tests.queue.ray_cluster import RayCluster

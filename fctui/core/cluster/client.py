@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from fctui.core.errors import FctuiError, InputError, cause_of, hint
+from fctui.core.installation import install_command, requirement_for
 from fctui.core.needs import Needs
 from fctui.core.user_config import Cluster, user_config, user_config_file
 
@@ -66,9 +67,8 @@ class Client:
         try:
             from ray.job_submission import JobSubmissionClient
         except ImportError:
-            raise InputError(
-                "--cluster needs Ray: pip install '.[ray]' in fctui's folder", "cluster"
-            ) from None
+            advice = install_command(requirement_for("ray[default]"))
+            raise InputError(f"--cluster needs Ray; run: {advice}", "cluster") from None
 
         class Punctual(JobSubmissionClient):
             patience = FIRST_ANSWER_SECONDS

@@ -8,12 +8,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import Path
 
 import msgspec
 
 from fctui.core.errors import InputError
-from fctui.core.machine import usable_cpus
+from fctui.core.machine import usable_cpus, usable_memory
 from fctui.core.needs import GIB, MIB, Needs
 from fctui.core.queue.tickets import Ticket
 from fctui.core.text import short_bytes
@@ -68,11 +67,7 @@ class Room:
 
 def whole_machine(*, with_gpus: bool = True) -> Room:
     """Within the user's limits, and a container's."""
-    import psutil
-
-    limits, memory = user_config().queue, psutil.virtual_memory().total
-    with suppress(OSError, ValueError):  # no such file, or "max"
-        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    limits, memory = user_config().queue, usable_memory()
     cores = min(usable_cpus(), limits.cores or usable_cpus())
     memory = min(memory, int(limits.memory_gib * GIB) or memory)
     return Room(cores, memory, [Gpu(gpu.uuid, gpu.total, gpu.total) for gpu in _gpus()] if with_gpus else [])
