@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 import argcomplete
+from argcomplete.lexers import split_line
+from argcomplete.shell_integration import shellcode
 
 from fctui.cli import ALIASES, COMMANDS, add_top_flags, command_module
 from fctui.cli.parsing import Parser, add_runs_dir
@@ -30,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    print(argcomplete.shellcode(["fctui"], use_defaults=False, shell=args.shell))
+    print(shellcode(["fctui"], use_defaults=False, shell=args.shell))
 
 
 def answer_the_shell() -> None:
@@ -83,7 +85,7 @@ def _folders(prefix: str) -> Iterator[str]:
 
 def _runs_dir() -> Path:
     """From the line, as argparse keeps a verb's own arguments to itself until they are complete."""
-    *_, words, _ = argcomplete.split_line(os.environ["COMP_LINE"], int(os.environ["COMP_POINT"]))
+    *_, words, _ = split_line(os.environ["COMP_LINE"], int(os.environ["COMP_POINT"]))
     given = re.findall(r"\0--runs-dir[\0=]([^\0]+)", "\0".join(words))
     return runs_directory(given[-1] if given else None)
 
