@@ -1,8 +1,8 @@
 """A long run of each trainer, with a cockpit open on it: python -m benchmarks.soak [--minutes 60]
 
-The trainers run side by side, on one thread each. Each cockpit shows its run's live view, and every two
-minutes opens the map and a replay, and comes back. Memory is the resident set, read every five seconds. The
-first sixth of the time is the warm-up. The median of each later twelfth is compared with that of the first.
+The trainers run side by side, on one thread each. Each cockpit shows its run's live view, and thirty times
+opens the map and a replay, and comes back. Memory is read every five seconds. The first sixth of the time is
+the warm-up. The median of each later twelfth is compared with that of the first.
 """
 
 import argparse
@@ -30,7 +30,7 @@ COMMANDS = {
     "morph": "morph train --preset quick-race --checkpoint-budget 4",
 }
 """The budgets are small, so that an hour reaches them."""
-SAMPLE_SECONDS, TOUR_SECONDS = 5, 120
+SAMPLE_SECONDS, TOURS = 5, 30
 PARTS, WARM_UP_PARTS = 12, 2
 
 
@@ -42,6 +42,12 @@ def size_of(paths):
         except FileNotFoundError:  # pruned this moment
             continue
     return total
+
+
+def own_memory(process):
+    """Resident, without the libraries' pages: the kernel drops those at will, which would hide a leak."""
+    memory = process.memory_info()
+    return memory.rss - memory.shared
 
 
 def tour(terminal):
@@ -80,7 +86,7 @@ def soak(runs_dir, trainer, seconds):
             while (spent := time.monotonic() - began) < seconds:
                 assert run.status().state == "running", run.status()
                 for name, process in processes.items():
-                    memory[name][int(PARTS * spent / seconds)].append(process.memory_info().rss)
+                    memory[name][int(PARTS * spent / seconds)].append(own_memory(process))
                 files = [file.path for file in checkpoints_of(run)]
                 checkpoints = max(checkpoints, size_of(files))
                 recordings = max(recordings, size_of(run.path.glob("recordings/*")))
@@ -88,10 +94,10 @@ def soak(runs_dir, trainer, seconds):
                     longest_gap = max(
                         longest_gap, time.time() - max(path.stat().st_mtime for path in files[:2])
                     )
-                if time.monotonic() - toured > TOUR_SECONDS:
+                if time.monotonic() - toured > seconds / TOURS:
                     toured = time.monotonic()
                     tour(terminal)
-                    now = (f"{name} {each.memory_info().rss / MIB:.1f}" for name, each in processes.items())
+                    now = (f"{name} {own_memory(each) / MIB:.1f}" for name, each in processes.items())
                     print(f"{trainer}, {spent / 60:.0f} min, MiB:", *now, file=sys.stderr, flush=True)
                 terminal.wait(SAMPLE_SECONDS)
     finally:

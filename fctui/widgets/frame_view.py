@@ -1,6 +1,6 @@
 """Pictures: by the terminal's graphics where it has them, and else in half blocks, two pixels to a cell."""
 
-from functools import lru_cache
+from functools import cache
 from itertools import count
 from typing import ClassVar
 
@@ -17,15 +17,16 @@ from fctui.widgets.terminal import abilities_of, write_raw
 _SHADES = " ░▒▓█"
 _USUAL_CELL = (10, 20)
 _LARGEST_SIDE = 480
+_MOST_COLOURS = 2048
 
 
-@lru_cache(maxsize=8192)
+@cache
 def _style(ink: bytes | None, paper: bytes) -> Style:
     return Style.from_color(Color.from_rgb(*ink) if ink else None, Color.from_rgb(*paper))
 
 
 def forget_colours() -> None:
-    """Replay after replay, our cache and Textual's would fill with 20 MB of colours that never come back."""
+    """Or our cache and Textual's would fill with 20 MB of colours that never come back."""
     _style.cache_clear()
     getattr(Strip.render_ansi, "cache_clear", lambda: None)()
 
@@ -109,6 +110,8 @@ class FrameView(Widget):
                 self._graphic = picture
                 self._place_soon()
             return
+        if _style.cache_info().currsize > _MOST_COLOURS:
+            forget_colours()
         stride = 6 * picture.width
         rows = [picture.pixels[n * stride : (n + 1) * stride] for n in range(picture.height // 2)]
         before, self._rows = self._rows, rows

@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -142,6 +145,15 @@ def test_a_quarter_turn_changes_nothing_for_a_wrestling_ant():
         arena.step([np.tile(action, (4, 1)), np.zeros((4, 8))])
     assert ant.quarters.fronts.tolist() == [0, 3, 2, 1]
     assert views == pytest.approx(np.tile(views[0], (4, 1)), abs=1e-4)
+
+
+def test_an_arena_is_freed_without_the_cycle_collector():
+    gc.disable()
+    try:
+        seat = weakref.ref(arena_of(scene("run-to-goal-ants")).world.seats[0])
+        assert seat() is None
+    finally:
+        gc.enable()
 
 
 def test_threads_do_not_change_the_result():

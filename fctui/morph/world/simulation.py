@@ -1,6 +1,7 @@
 """Many copies of one scene, stepped in one call to MuJoCo."""
 
 import copy
+import weakref
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -92,7 +93,7 @@ class Simulation:
         self.seats = [Seat(self, index) for index in range(len(scene.creatures))]
         if len(self.seats) == 2:
             for seat, rival in zip(self.seats, self.seats[::-1], strict=True):
-                seat.rival = rival
+                seat.rival = weakref.proxy(rival)  # a cycle would keep each evaluation's MuJoCo data
                 if not (scene.warming_up and scene.in_ring):
                     seat.lure = rival.xy
         self.steps = np.zeros(count, np.intp)
