@@ -155,9 +155,10 @@ def _interrupted_run(trainer: Trainer, prepared: Prepared, runs_dir: Path) -> Ru
 def _is_unused(run: Run) -> bool:
     """Empty, but for what a start that was killed before it wrote the config has left."""
     claims = run.path / attempts.FOLDER
-    ours = {claims, run.status_file, *leftovers(run.path)} if attempts.latest(run.path) else set()
-    only_ours = all(path in ours or (path == claims and path.is_dir()) for path in run.path.iterdir())
-    return only_ours and not claims.is_symlink()
+    ours = {claims} if claims.is_dir() and not claims.is_symlink() else set()
+    if ours and attempts.latest(run.path):
+        ours |= {run.status_file, *leftovers(run.path)}
+    return set(run.path.iterdir()) <= ours
 
 
 def fork_names(parent: Run) -> Iterator[str]:
