@@ -11,7 +11,8 @@ from fctui.common.tensor_files import read_arrays
 from fctui.core import jobs
 from fctui.core.run import Run
 from fctui.xiangqi.checkpoints import checkpoint_of
-from tests.xiangqi.tiny import TINY, lines_of, scalars_of, wait_until
+from tests.helpers import wait_until
+from tests.xiangqi.tiny import TINY, lines_of, scalars_of
 
 
 def buffers_of(run):

@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import time
 
 TINY = shlex.split(
     "--threads 1 --no-cuda --no-tensorboard --num-channels 16 --num-simulations 4 --collector-env-num 16"
@@ -18,10 +17,3 @@ def lines_of(path):
 
 def scalars_of(run, name):
     return [line[name] for line in lines_of(run / "metrics.jsonl") if name in line]
-
-
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
