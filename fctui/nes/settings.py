@@ -106,8 +106,7 @@ class Settings(EnvSettings):
     total_timesteps: int = setting(
         2_000_000, "Steps to train for in total, including resumes.", "Run", change="live", at_least=1)
     stop_at_clear_rate: float | None = setting(
-        None, "Stop when this share (0 to 1) of 100 evaluation episodes clears, and a deterministic one too.",
-        "Run", at_most=1)
+        None, "Stop when this share (0 to 1) of 100 evaluation episodes clears.", "Run", at_most=1)
     guided: bool = setting(
         False, "Search for a route through each level that has none, and learn from it.", "Run",
         change="live")

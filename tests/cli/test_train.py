@@ -57,7 +57,7 @@ def test_it_learns_the_built_in_game(fctui):
     fctui("train", "--name", "a", "--stop-at-clear-rate", 0.7, "--total-timesteps", 400_000)
     assert "reached a clear rate" in fctui("runs", "show", "a", "--json").json["activity"]
     assert fctui("eval", "a", "--json", "--seed", 5).json["clear_rate"] > 0.55
-    assert fctui("infer", "a", "--deterministic", "--json").json[0]["cleared"]
+    assert fctui("infer", "a", "--json").json[0]["cleared"]
 
 
 @pytest.mark.slow

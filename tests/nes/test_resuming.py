@@ -158,6 +158,23 @@ def test_the_best_is_shown_with_other_episodes_than_chose_it(fctui, runs_dir):
     assert Episode.of_recording(best.game(), typical).result()["ram_sha1"] == typical.ram_sha1
 
 
+@pytest.mark.parametrize(("clears", "interval", "evaluated"), [(19, "", 0), (20, "", 1), (40, 5000, 0)])
+def test_an_evaluation_comes_early_once_when_training_is_far_ahead_of_the_best(
+    fctui, runs_dir, monkeypatch, clears, interval, evaluated
+):
+    after_update = Evaluator.after_update
+
+    def with_clears(evaluator):
+        if evaluator._model.num_timesteps == 128:
+            evaluator._evaluate(2)
+        evaluator._clears.extend([True] * clears + [False] * (40 - clears))
+        after_update(evaluator)
+
+    monkeypatch.setattr(Evaluator, "after_update", with_clears)
+    printed = fctui(*TRAIN, "--total-timesteps", 512, f"--eval-interval={interval}")
+    assert (printed.out + printed.err).count("(4 episodes)") == evaluated
+
+
 @pytest.mark.parametrize("killed", [False, True])
 def test_an_early_network_is_not_left_as_the_best(fctui, runs_dir, monkeypatch, killed):
     after_update = Evaluator.after_update

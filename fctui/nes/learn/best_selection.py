@@ -6,6 +6,8 @@ from collections import deque
 from statistics import fmean
 from typing import Any
 
+from msgspec.structs import replace
+
 from fctui.core.worker.lifecycle import BestSelection, Lifecycle
 from fctui.nes.checkpoints.format import Checkpoint, Scores
 from fctui.nes.env.batch import BatchEnv
@@ -19,6 +21,9 @@ EPISODES = {"native": 32, "nes-py": 6, "nes-py-aligned": 6}
 EPISODES_PER_LEVEL = 4
 TRAINING_STEPS_PER_EVALUATION_STEP = 30
 CLEARS_REMEMBERED = 40
+CLEAR_RATE_LEAD = 0.5
+"""How far training episodes must be ahead of the best checkpoint for an evaluation out of turn."""
+EARLY_EPISODES = 4
 NEVER = 1 << 62
 STOP_SECONDS = 10
 """How long the last evaluation may delay a stop. The checkpoint is saved before it."""
@@ -48,6 +53,7 @@ class Evaluator(BestSelection[Checkpoint, Evaluation]):
         self._give_up_at = self._next_target = 0.0
         self._clears: deque[bool] = deque(maxlen=CLEARS_REMEMBERED)
         self._last_step, self._last_cost = model.num_timesteps, 0
+        self._rate_at_early_evaluation = 0.0
         self.weights_changed = not lifecycle.best or lifecycle.best.card.updates < model._n_updates
 
     def add_episode(self, episode: dict[str, Any]) -> None:
@@ -78,6 +84,8 @@ class Evaluator(BestSelection[Checkpoint, Evaluation]):
             self._evaluate(max(self._episodes, CLEAR_RATE_EPISODES), self._settings.stop_at_clear_rate or 0.0)
         elif self._model.num_timesteps >= self._next_evaluation():
             self._evaluate(self._episodes)
+        elif self._best_is_far_behind():
+            self._evaluate_early()
         if self._ranking.has_run_out():
             self._checkpoints.roll_back()
 
@@ -101,12 +109,37 @@ class Evaluator(BestSelection[Checkpoint, Evaluation]):
         return target is not None and len(clears) == CLEARS_REMEMBERED and fmean(clears) >= target
 
     def _passes(self, evaluation: Evaluation) -> bool:
-        target, scores = self._settings.stop_at_clear_rate, evaluation.scores
-        return (
-            target is not None
-            and scores.clear_rate >= target
-            and (scores.deterministic_outcome == "clear" or not target)
-        )
+        target = self._settings.stop_at_clear_rate
+        return target is not None and evaluation.scores.clear_rate >= target
+
+    def _best_is_far_behind(self) -> bool:
+        if (
+            self._settings.eval_interval is not None
+            or self._ranking.rule
+            or not (best := self._best_scores())
+        ):
+            return False
+        known = max(best.clear_rate, self._rate_at_early_evaluation)
+        return len(self._clears) == CLEARS_REMEMBERED and fmean(self._clears) >= known + CLEAR_RATE_LEAD
+
+    def _evaluate_early(self) -> None:
+        """Replace an outdated best, so that a replay shows what the agent can do now.
+
+        Training episodes have chosen these weights, so a few fresh ones suffice. They delay the next
+        evaluation, which keeps the share of steps spent on evaluating the same.
+        """
+        self._rate_at_early_evaluation = training_rate = fmean(self._clears)
+        with self._session.timing("evaluate", "evaluating"):
+            shown = self._play(max(EARLY_EPISODES, len(self._env.game.levels)), held_out=True)
+        if shown is None or (best := self._best_scores()) is None:
+            return
+        self._last_cost += shown.steps
+        # The lower rate, or a few lucky episodes would keep better weights from becoming the best.
+        chosen_by = replace(shown.scores, clear_rate=min(training_rate, shown.scores.clear_rate))
+        if is_best := chosen_by.clear_rate > best.clear_rate:
+            self._checkpoints.save_best(chosen_by, shown)
+            self._ranking.note(True)
+        self.report(shown, is_best)
 
     def _best_scores(self) -> Scores | None:
         best = self._lifecycle.best
