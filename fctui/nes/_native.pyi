@@ -124,7 +124,7 @@ class Batch:
     """
 
     @overload
-    def __init__(self, beside: Batch, count: int) -> None:
+    def __init__(self, beside: Batch, count: int, tracked: bool = False) -> None:
         """Share the ROM and threads of `beside`. A `step_async` of one first finishes that of the other."""
 
     @overload
@@ -137,10 +137,15 @@ class Batch:
         skip_idle: bool = True,
         predecode: bool = True,
         translate: bool = True,
+        tracked: bool = False,
     ) -> None: ...
     @property
     def ram(self) -> NDArray[np.uint8]:
-        """A live, writable, contiguous view of shape (count, 2048)."""
+        """A live, writable view of shape (count, 2048). It is contiguous unless the batch is `tracked`."""
+
+    @property
+    def memory(self) -> NDArray[np.uint8]:
+        """What formulas read: `ram`, and in a `tracked` batch 64 bytes of the tracker's int32 values."""
 
     @property
     def jammed(self) -> NDArray[np.bool_]:

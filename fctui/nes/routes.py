@@ -15,7 +15,7 @@ from fctui.core.base.files import read_json
 from fctui.nes.emulators.consoles import FRAMES_PER_SECOND, Bytes, Start
 from fctui.nes.emulators.native import NativeConsoles
 from fctui.nes.env.game_setup import Game
-from fctui.nes.games.expressions import RAM_BYTES, Reading
+from fctui.nes.games.expressions import Reading
 from fctui.nes.games.profile import Profile
 from fctui.nes.recordings import MAX_FRAMES, Recording, pack_inputs, ram_sha1, start_route
 from fctui.nes.settings import EnvSettings
@@ -175,12 +175,12 @@ def play_frames(console: NativeConsoles, route: Recording) -> Iterator[int]:
 def play_route(game: Game[EnvSettings], route: Recording, most_deaths: float = np.inf) -> Playthrough:
     """Replay a route on a fresh console. It gives up soon after `most_deaths` are exceeded."""
     follower = _Follower(game.profile, route)
-    history = np.empty((_CHUNK_FRAMES + 1, RAM_BYTES), np.uint8)  # row 0 is the frame before the chunk
     last = len(route.buttons()) * route.frame_skip
-    with closing(NativeConsoles(game.rom, 1, timing=route.timing)) as console:
+    with closing(NativeConsoles(game.rom, 1, timing=route.timing, tracked=game.tracked)) as console:
+        history = console.memory.repeat(_CHUNK_FRAMES + 1, axis=0)  # row 0 is the frame before the chunk
         for frame in play_frames(console, route):
             row = frame % _CHUNK_FRAMES + 1
-            history[row if frame else slice(2)] = console.ram[0]
+            history[row if frame else slice(2)] = console.memory[0]
             if row == _CHUNK_FRAMES or frame == last:
                 before = game.profile.read(history[:row])
                 follower.follow(game.profile.read(history[1 : row + 1], before), frame + 1 - row)

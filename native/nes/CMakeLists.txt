@@ -11,6 +11,7 @@ add_library(nes STATIC
   cpu/cpu.cpp cpu/cpu_fast.cpp cpu/decoder.cpp
   jit/translator.cpp
   ppu/kernels.cpp ppu/kernels_avx2.cpp ppu/picture.cpp ppu/ppu.cpp ppu/ppu_render.cpp
+  screen/probe.cpp screen/tracker.cpp
   ${rules_sources})
 target_link_libraries(nes PUBLIC common)
 

@@ -1,4 +1,4 @@
-// A snapshot is:  "FNES"  version  region  ROM fingerprint (4)  the chips' state  CRC-32 of all that (4)
+// A snapshot is:  "FNES"  version  region  ROM fingerprint (4)  the chips' state  any tracker's  CRC-32 of all that (4)
 #include "nes/console.h"
 
 #include <cstring>
@@ -23,10 +23,16 @@ u32 read_u32(const u8* at) { return at[0] | at[1] << 8 | at[2] << 16 | u32{at[3]
 
 }  // namespace
 
+void Console::track() {
+    tracker_ = std::make_unique<screen::Tracker>(bus.ram + kRamSize);
+    bus.ppu.field_finder = &tracker_->finder;
+}
+
 void Console::power_on() {
     bus.power_on();
     cpu.power_on();
     if (picture_) *picture_ = {};
+    if (tracker_) tracker_->restart();
 }
 
 void Console::reset() {
@@ -40,7 +46,9 @@ void Console::run(int frames, bool draw) {
             allocate_picture();
             bus.ppu.canvas = picture_.get();
         }
+        if (tracker_) tracker_->finder.begin_frame();
         cpu.run_frame();
+        if (tracker_) tracker_->update(*this);
     }
     bus.ppu.canvas = nullptr;
     bus.controllers.hold(0, 0);  // so that they are no part of the state between steps
@@ -55,19 +63,37 @@ const Picture& Console::picture() const {
     return picture_ ? *picture_ : blank;
 }
 
-void Console::archive(Archive& archive) {
+void Console::archive_chips(Archive& archive) {
     bus.archive(archive);
     cpu.archive(archive);
 }
 
-void Console::write_state(std::vector<u8>& bytes) {
+void Console::read(Archive& archive) {
+    archive_chips(archive);
+    if (archive.exhausted()) {
+        if (tracker_ && archive.loading()) tracker_->restart();
+    } else if (tracker_) {
+        tracker_->archive(archive);
+    } else {
+        u8 unused[kTrackedSize];
+        screen::Tracker(unused).archive(archive);
+    }
+}
+
+void Console::write_chips(std::vector<u8>& bytes) {
     Archive writer(bytes);
-    archive(writer);
+    archive_chips(writer);
+}
+
+void Console::write_state(std::vector<u8>& bytes) {
+    write_chips(bytes);
+    Archive writer(bytes);
+    if (tracker_) tracker_->archive(writer);
 }
 
 void Console::read_state(std::span<const u8> state) {
     Archive reader(Archive::Pass::Load, state);
-    archive(reader);
+    read(reader);
 }
 
 std::vector<u8> Console::save() {
@@ -75,7 +101,7 @@ std::vector<u8> Console::save() {
     bytes.reserve(0x2000);
     bytes.push_back(kVersion);
     bytes.push_back(bus.timing.pal);
-    append_u32(bytes, rom_.fingerprint);
+    append_u32(bytes, rom.fingerprint);
     write_state(bytes);
     append_u32(bytes, crc32(bytes));
     return bytes;
@@ -89,12 +115,12 @@ void Console::load(std::span<const u8> snapshot) {
                ", and this is version " + std::to_string(kVersion));
     const auto checked = snapshot.first(snapshot.size() - kChecksumSize);
     if (crc32(checked) != read_u32(&snapshot[checked.size()])) refuse("the snapshot is damaged: its checksum is wrong");
-    if (read_u32(&snapshot[kFingerprintAt]) != rom_.fingerprint) refuse("the snapshot is of another ROM");
+    if (read_u32(&snapshot[kFingerprintAt]) != rom.fingerprint) refuse("the snapshot is of another ROM");
     if (snapshot[kRegionAt] != bus.timing.pal)
         refuse(bus.timing.pal ? "the snapshot has NTSC timing, not PAL" : "the snapshot has PAL timing, not NTSC");
 
     Archive checker(Archive::Pass::Check, checked.subspan(kHeaderSize));
-    archive(checker);
+    read(checker);
     if (!checker.exhausted()) refuse("the snapshot is damaged: it is too long");
     read_state(checked.subspan(kHeaderSize));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nes/cpu/cpu.h"
+#include "nes/screen/tracker.h"
 
 namespace nes {
 
@@ -9,9 +10,13 @@ class alignas(64) Console {
 public:
     // `rom`, `ram` (kRamSize bytes) and any `translator` must outlive the console, which starts powered on.
     Console(const Rom& rom, Timing timing, u8* ram, Translator* translator = nullptr)
-        : bus(rom, timing, ram), cpu(bus, translator), rom_(rom) {
+        : bus(rom, timing, ram), cpu(bus, translator), rom(rom), translator(translator) {
         power_on();
     }
+
+    // Starts a tracker, which publishes its values in the kTrackedSize bytes after RAM.
+    void track();
+    const screen::Tracker* tracker() const { return tracker_.get(); }
 
     void power_on();
     void reset();
@@ -27,17 +32,22 @@ public:
 
     // The body of a snapshot alone. `read_state` takes only what a console of the same model wrote.
     void write_state(std::vector<u8>& bytes);
+    // The same without the tracker. A state that has none restarts the tracker of the console that reads it.
+    void write_chips(std::vector<u8>& bytes);
     void read_state(std::span<const u8> state);
     // Identifies the ROM and the timing.
-    u64 model() const { return u64{rom_.fingerprint} << 1 | u64{bus.timing.pal}; }
+    u64 model() const { return u64{rom.fingerprint} << 1 | u64{bus.timing.pal}; }
 
     Bus bus;
     Cpu cpu;
+    const Rom& rom;
+    Translator* const translator;
 
 private:
-    void archive(Archive& archive);
+    void archive_chips(Archive& archive);
+    void read(Archive& archive);
 
-    const Rom& rom_;
+    std::unique_ptr<screen::Tracker> tracker_;
     std::unique_ptr<Picture> picture_;  // allocated when first drawn
 };
 

@@ -44,8 +44,8 @@ void without_gil(Batch& batch, Action action) {
 std::span<const u8> view(const nb::bytes& bytes) { return {static_cast<const u8*>(bytes.data()), bytes.size()}; }
 
 void construct(Batch* self, const nb::bytes& image, int count, int threads, bool pal, bool skip_idle, bool predecode,
-               bool translate) {
-    new (self) Batch(view(image), count, threads, Timing{pal}, Shortcuts{predecode, skip_idle, translate});
+               bool translate, bool tracked) {
+    new (self) Batch(view(image), count, threads, Timing{pal}, Shortcuts{predecode, skip_idle, translate}, tracked);
 }
 
 template <bool wait>
@@ -55,9 +55,9 @@ void step(Batch& batch, const Buttons& buttons, const Frames& frames, bool draw,
     std::function<void(int)> after;
     if (given) {
         require(given->rules->count() == batch.count(), "the rules must be for as many consoles");
-        after = [rules = given->rules, ram = batch.ram(), jammed = batch.jammed()](int i) {
-            rules->step(i, ram + size_t(i) * kRamSize, jammed[i]);
-        };
+        given->rules->check_row_size(batch.row_size());
+        after = [rules = given->rules, memory = batch.memory(), size = batch.row_size(),
+                 jammed = batch.jammed()](int i) { rules->step(i, memory + i * size, jammed[i]); };
     }
     without_gil(batch, [&] { batch.step(buttons.data(), frames.data(), draw, !wait, std::move(after)); });
 }
@@ -83,7 +83,7 @@ void observe_into(Batch& batch, const Input<u8, nb::ndim<4>>& out, bool gray,
     });
 }
 
-Output<u8> screen(Batch& batch, int index) {
+Output<u8> screen_of(Batch& batch, int index) {
     std::vector<u8> rgb(kHeight * kWidth * 3);
     with_console(batch, index, [&](Console& console) { to_rgb(console.picture(), rgb.data()); });
     return to_array(std::move(rgb), {kHeight, kWidth, 3});
@@ -180,12 +180,17 @@ NB_MODULE(_native, m) {
 
     nb::class_<Batch>(m, "Batch")
         .def("__init__", construct, "image"_a, "count"_a, "threads"_a, "pal"_a = false, "skip_idle"_a = true,
-             "predecode"_a = true, "translate"_a = true)
-        .def(nb::init<Batch&, int>(), "beside"_a, "count"_a)
+             "predecode"_a = true, "translate"_a = true, "tracked"_a = false)
+        .def(nb::init<Batch&, int, bool>(), "beside"_a, "count"_a, "tracked"_a = false)
         .def_prop_ro("translated_bytes", [](Batch& self) { return self.translated_bytes(); })
-        .def_prop_ro("ram",
+        .def_prop_ro(
+            "ram",
+            [](Batch& self) {
+                return Output<u8>(self.memory(), {size_t(self.count()), kRamSize}, {}, {i64(self.row_size()), 1});
+            })
+        .def_prop_ro("memory",
                      [](Batch& self) {
-                         return Output<u8>(self.ram(), {size_t(self.count()), kRamSize});
+                         return Output<u8>(self.memory(), {size_t(self.count()), self.row_size()});
                      })
         .def_prop_ro("jammed", [](Batch& self) { return Output<const bool>(self.jammed(), {size_t(self.count())}); })
         .def("step", step<true>, "buttons"_a, "frames"_a, "draw"_a = false, "rules"_a.none() = nb::none())
@@ -195,7 +200,7 @@ NB_MODULE(_native, m) {
         // Converting `out` would write into a temporary copy.
         .def("observe_into", observe_into, "out"_a.noconvert(), "gray"_a, "mask"_a.none() = nb::none(),
              "fill"_a = false, "copy"_a.noconvert().none() = nb::none())
-        .def("screen", screen, "i"_a)
+        .def("screen", screen_of, "i"_a)
         .def(
             "power_on", [](Batch& self, int i) { with_console(self, i, [](Console& c) { c.power_on(); }); }, "i"_a)
         .def(

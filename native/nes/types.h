@@ -27,6 +27,7 @@ constexpr int kVersion = 1;
 
 constexpr i64 kNever = i64{1} << 56;
 constexpr int kRamSize = 2048;
+constexpr int kTrackedSize = 64;  // the bytes after a tracked console's RAM, which hold the tracker's values
 constexpr int kWidth = 256;
 constexpr int kHeight = 240;
 

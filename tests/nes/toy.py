@@ -40,6 +40,7 @@ def toy_game(monkeypatch, folder, rule=lambda ram, buttons: None, begin=lambda r
                 np.zeros((count, 2048), np.uint8),
                 np.zeros(count, bool),
             )
+            self.memory = self.ram
 
         def step(self, buttons, frames, draw):
             rule(self.ram, buttons)

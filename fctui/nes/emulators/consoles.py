@@ -48,17 +48,29 @@ class Consoles(ABC):
     has_pal: ClassVar[bool]
     has_snapshots: ClassVar[bool] = False
     """Whether `save` and `load` work. Restart points and saved plays need them."""
+    has_tracker: ClassVar[bool] = False
 
     version: str
     ram: Bytes
     """[N, 2048]. Live: writing to it writes to the consoles."""
+    memory: Bytes
+    """What a profile's formulas read: `ram`, followed by the tracker's values if the consoles are tracked."""
     jammed: Mask
     """[N]. Whether the CPU has met an instruction that halts it."""
 
     def __init__(
-        self, rom: Rom, count: int, threads: int = 1, timing: str = "ntsc", beside: "Consoles | None" = None
+        self,
+        rom: Rom,
+        count: int,
+        threads: int = 1,
+        timing: str = "ntsc",
+        beside: "Consoles | None" = None,
+        tracked: bool = False,
     ) -> None:
-        """Consoles `beside` others of the same ROM and timing share their threads, if there are any."""
+        """Consoles `beside` others of the same ROM and timing share their threads, if there are any.
+
+        `tracked` ones follow the camera and the player, if the back end `has_tracker`.
+        """
         self.count = count
 
     @staticmethod
@@ -76,7 +88,7 @@ class Consoles(ABC):
     def step_async(self, buttons: Bytes, frames: Counts, draw: bool, rules: "_native.Rules") -> None:
         """Like `step`, and then advance the rules. Both may go on in the background until `wait`."""
         self.step(buttons, frames, draw)
-        rules.step(self.ram, self.jammed)
+        rules.step(self.memory, self.jammed)
 
     def share_cartridge_ram(self, rules: "_native.Rules") -> None:
         """Let the rules read the RAM on each console's cartridge."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from fctui.core.base.errors import InputError
 from fctui.nes.emulators.consoles import Bytes, Consoles, Counts, Mask, Start, mapper_obstacle
+from fctui.nes.games.expressions import RAM_BYTES, TRACKED
 from fctui.nes.roms.ines import Rom
 
 if TYPE_CHECKING:
@@ -16,11 +17,17 @@ if TYPE_CHECKING:
 
 class NativeConsoles(Consoles):
     name = "native"
-    has_pal = has_snapshots = True
+    has_pal = has_snapshots = has_tracker = True
     batch: "_native.Batch"
 
     def __init__(
-        self, rom: Rom, count: int, threads: int = 1, timing: str = "ntsc", beside: Consoles | None = None
+        self,
+        rom: Rom,
+        count: int,
+        threads: int = 1,
+        timing: str = "ntsc",
+        beside: Consoles | None = None,
+        tracked: bool = False,
     ) -> None:
         from fctui.nes import _native
 
@@ -29,14 +36,18 @@ class NativeConsoles(Consoles):
         """Snapshots of each start, by idle frames."""
         try:
             if isinstance(beside, NativeConsoles):
-                self.batch, self._starts = _native.Batch(beside.batch, count), beside._starts
+                self.batch, self._starts = _native.Batch(beside.batch, count, tracked), beside._starts
             else:
-                self.batch = _native.Batch(rom.image, count, min(threads, count), pal=timing == "pal")
+                self.batch = _native.Batch(
+                    rom.image, count, min(threads, count), pal=timing == "pal", tracked=tracked
+                )
         except ValueError as error:
             raise InputError(f"cannot run {rom.path.name}: {error}", "rom") from None
         self.version = str(_native.VERSION)
         self.sample_rate = _native.SAMPLE_RATE
-        self.ram = self.batch.ram
+        self.ram, self.memory = self.batch.ram, self.batch.memory
+        self.tracked = dict(zip(TRACKED, self.memory[:, RAM_BYTES:].view(np.int32).T, strict=False))
+        """The tracker's live values by name, each [N]. Empty unless the consoles are tracked."""
         self.jammed = self.batch.jammed
         self._controllers = np.zeros((count, 2), np.uint8)
 

@@ -22,11 +22,17 @@ class NesPyConsoles(Consoles):
     has_pal = False
 
     def __init__(
-        self, rom: Rom, count: int, threads: int = 1, timing: str = "ntsc", beside: Consoles | None = None
+        self,
+        rom: Rom,
+        count: int,
+        threads: int = 1,
+        timing: str = "ntsc",
+        beside: Consoles | None = None,
+        tracked: bool = False,
     ) -> None:
         super().__init__(rom, count)
         self.version = nes_py_machine.installed_version() or ""
-        self.ram = np.zeros((count, 0x800), np.uint8)
+        self.ram = self.memory = np.zeros((count, 0x800), np.uint8)
         self.jammed = np.zeros(count, np.bool_)
         # nes-py loads from a path, and only understands the oldest form of the header.
         header = rom.image[:6] + bytes([rom.image[6] & ~HAS_TRAINER, rom.image[7] & 0xF0]) + bytes(8)

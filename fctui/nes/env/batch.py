@@ -104,7 +104,7 @@ class BatchEnv:
         self._wanted, self._held = np.zeros((2, count, players), np.uint8)
         """The buttons of each pad: as chosen for the last step, and as held in its last frame."""
         self.buttons = self._wanted[:, 0]
-        self.reading = rules.read(self.consoles.ram)
+        self.reading = rules.read(self.consoles.memory)
         """The profile's values after the last step."""
         self.observer = Observer(
             [PluginObservation(game.plugin.observe, self._plugin_view)]
@@ -160,8 +160,8 @@ class BatchEnv:
     def begin_here(self, which: Mask, bookmarks: Mapping[int, Bookmark] | None = None) -> None:
         """Begin the rules and the observations of new episodes, and leave the consoles as they are."""
         self.rules.holds_a[:] = self.buttons & A
-        self.rules.restart(which, self.consoles.ram, bookmarks)
-        self.reading = self.rules.read(self.consoles.ram)
+        self.rules.restart(which, self.consoles.memory, bookmarks)
+        self.reading = self.rules.read(self.consoles.memory)
         self.observer.update(restarted=which)
 
     def _random_below(self, limit: int, which: Mask) -> Numbers:
@@ -181,7 +181,7 @@ class BatchEnv:
 
     def state_restored(self) -> None:
         """Call after the consoles and `state_arrays` have been overwritten."""
-        self.reading = self.rules.read(self.consoles.ram)
+        self.reading = self.rules.read(self.consoles.memory)
 
     def restart_point(self, index: int) -> RestartPoint:
         """Save a console's state. The emulator must have snapshots."""
@@ -271,7 +271,7 @@ class BatchEnv:
     def step_wait(self) -> Step:
         self.consoles.wait()
         rules, terms = self.rules, self.rules.terms
-        self.reading = rules.read(self.consoles.ram)
+        self.reading = rules.read(self.consoles.memory)
         if plugin_reward := self.game.plugin.reward:
             paid = call_hook(plugin_reward, self._plugin_view(), 1).astype(np.float64)
             terms = np.vstack([terms, paid * self.game.reward_weights["plugin"]])
@@ -290,7 +290,7 @@ class BatchEnv:
         copies: list[Numbers] = [
             array.copy() for array in (progress.position, progress.dx, ends.death, ends.clear)
         ]
-        return StepView(ram, self.rules.lasting_reading(ram), self.buttons, *copies)
+        return StepView(ram, self.rules.lasting_reading(self.consoles.memory), self.buttons, *copies)
 
     def _grow_history(self, steps: int) -> None:
         while steps >= self.history.shape[2]:

@@ -57,9 +57,16 @@ class Game(Generic[S_co]):
     def has_snapshots(self) -> bool:
         return BACK_ENDS[self.settings.emulator].has_snapshots
 
+    @property
+    def tracked(self) -> bool:
+        """Whether its consoles must follow the camera and the player."""
+        return self.profile.formulas.reads_tracker
+
     def consoles(self, count: int, beside: Consoles | None = None) -> Consoles:
         threads = 1 if self.settings.vec_env == "dummy" else self.settings.threads or usable_cpus()
-        return BACK_ENDS[self.settings.emulator](self.rom, count, threads, self.settings.timing, beside)
+        return BACK_ENDS[self.settings.emulator](
+            self.rom, count, threads, self.settings.timing, beside, self.tracked
+        )
 
     def level_named(self, wanted: str) -> str:
         """Return the one level of the profile that `wanted` names, however it is spelt."""
@@ -118,6 +125,13 @@ def set_up(settings: S, rom: Rom | None = None, profile: Profile | None = None) 
         )
     elif profile.dumps and rom.sha1 not in profile.dumps:
         notes.append(f"{rom.path.name} is no known dump of {profile.name}, and borrows its profile")
+
+    if profile.formulas.reads_tracker and not BACK_ENDS[emulator].has_tracker:
+        raise InputError(
+            f"the profile of {profile.name} reads the camera or the player from the screen, which {emulator}"
+            " cannot do; use the native emulator",
+            "emulator",
+        )
 
     observation_type = settings.observation_type
     if observation_type == "auto":

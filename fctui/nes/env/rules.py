@@ -105,26 +105,26 @@ class Rules:
         self.values = {name: state[name] for name in STANDARD_VALUES} | {"position": state["measure"]}
         """The standard values after the last step."""
 
-    def restart(self, which: Mask, ram: Bytes, bookmarks: Mapping[int, Bookmark] | None = None) -> None:
+    def restart(self, which: Mask, memory: Bytes, bookmarks: Mapping[int, Bookmark] | None = None) -> None:
         for index in which.nonzero()[0].tolist():
-            self.native.restart(index, ram, bookmarks.get(index) if bookmarks else None)
+            self.native.restart(index, memory, bookmarks.get(index) if bookmarks else None)
 
-    def read(self, ram: Bytes) -> Reading:
+    def read(self, memory: Bytes) -> Reading:
         """Return the profile's values after the last step. Ask for them before the next.
 
         `position` is the measure of progress, which unlike `progress.position` begins anew in each scene.
         """
-        return _LiveReading(self, ram)
+        return _LiveReading(self, memory)
 
-    def lasting_reading(self, ram: Bytes) -> Reading:
-        """Like `read`, but it copies RAM, so the result can be kept."""
-        reading = Reading(self.profile.formulas, ram.copy(), self._before.copy())
+    def lasting_reading(self, memory: Bytes) -> Reading:
+        """Like `read`, but it copies `memory`, so the result can be kept."""
+        reading = Reading(self.profile.formulas, memory.copy(), self._before.copy())
         reading["position"] = self.values["position"].copy()
         return reading
 
-    def compare_with(self, ram: Bytes) -> None:
-        """Make `change` compare the next step with this RAM. Call it after loading consoles."""
-        self._now[:] = Reading(self.profile.formulas, ram, None).history
+    def compare_with(self, memory: Bytes) -> None:
+        """Make `change` compare the next step with this `memory`. Call it after loading consoles."""
+        self._now[:] = Reading(self.profile.formulas, memory, None).history
 
     def state_arrays(self) -> list[Numbers]:
         """Return all that later steps depend on, each with a row for each console."""
@@ -134,8 +134,8 @@ class Rules:
 class _LiveReading(Reading):
     """Takes the values that the rules have computed already from their state."""
 
-    def __init__(self, rules: Rules, ram: Bytes) -> None:
-        super().__init__(rules.profile.formulas, ram, rules._before)
+    def __init__(self, rules: Rules, memory: Bytes) -> None:
+        super().__init__(rules.profile.formulas, memory, rules._before)
         self._known: dict[Any, Numbers] = rules.values
 
     def __missing__(self, key: str | Formula) -> Any:

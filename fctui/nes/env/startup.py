@@ -67,7 +67,7 @@ def find_start(game: Game[EnvSettings], level: str) -> Start:
     title_frames = 0
     with closing(game.consoles(1)) as console:
         while len(pressed) < len(scripted) + title_frames + MAX_LOADING_FRAMES:
-            reading = game.profile.read(console.ram)
+            reading = game.profile.read(console.memory)
             script_done = len(pressed) >= len(scripted)
             if pressed and script_done and (rule.writes_until or rule.ready)(reading)[0]:
                 inputs = tuple((buttons, len(list(run))) for buttons, run in groupby(pressed))
@@ -97,7 +97,7 @@ def find_start(game: Game[EnvSettings], level: str) -> Start:
 def _frames_until(condition: Formula, profile: Profile, console: Consoles) -> int | None:
     """Run with no buttons until the condition holds. Return the frames that took, or None if it never did."""
     for frames in range(MAX_LOADING_FRAMES):
-        if condition(profile.read(console.ram))[0]:
+        if condition(profile.read(console.memory))[0]:
             return frames
         console.step_all(0, draw=False)
     return None

@@ -19,6 +19,11 @@ from fctui.core.base.text import counted
 from fctui.nes.games.program import Formula, Program
 
 RAM_BYTES = 2048
+TRACKED = (
+    *("camera_x", "camera_y", "player_x", "player_y"),
+    *("missing_frames", "ignored_frames", "blank_frames", "cuts", "respawns"),
+)
+"""The values that native/nes/screen/tracker.h finds in any game, in its order."""
 MAX_FORMULA_LENGTH = 600
 MAX_TERMS = 5000
 """In all formulas of a profile. The middle of `a < b < c` counts twice, so nesting doubles it."""
@@ -59,6 +64,8 @@ class Formulas:
         self.allows_cartridge_ram = False
         """Only the tile view can read cartridge RAM, since a `Reading` has the console's alone."""
         self.reads_cartridge_ram = False
+        self.reads_tracker = False
+        """If so, the formulas need the `memory` of tracked consoles."""
         self._terms = 0
 
     def compile(self, text: str, variables: Mapping[str, Formula] | None = None) -> Formula:
@@ -87,9 +94,13 @@ class Formulas:
         match node:
             case ast.Constant(value=int() | float() as number) if abs(number) < 1 << 31:
                 return program.constant(number)
+            case ast.Name(id=name) if name in TRACKED and name not in self.named:
+                self.reads_tracker = True
+                return program.add("tracked", "i", (), numbers=[TRACKED.index(name)])
             case ast.Name(id=name):
                 if name not in self.named and name not in variables:
-                    raise ValueError(f"{name} is not defined above; {hint(name, [*self.named, *variables])}")
+                    known = [*self.named, *variables, *TRACKED]
+                    raise ValueError(f"{name} is not defined above; {hint(name, known)}")
                 self.used.add(name)
                 return variables.get(name) or self.named[name]
             case ast.Subscript(value=ast.Name(id="ram"), slice=ast.Constant(value=int(address))):
@@ -221,23 +232,29 @@ def _byte_set(members: list[ast.expr], inverted: bool) -> tuple[int, ...]:
 
 
 class Reading(dict[Any, Any]):
-    """A profile's values for a batch of consoles, by name, each computed from `ram` when first asked for.
+    """A profile's values for a batch of consoles, by name, each computed from `memory` when first asked for.
 
     The console is the last axis: one value is `[N]`, and a row of slots `[k, N]`.
     """
 
-    def __init__(self, formulas: Formulas, ram: NDArray[np.uint8], before: NDArray[np.int64] | None) -> None:
+    def __init__(
+        self, formulas: Formulas, memory: NDArray[np.uint8], before: NDArray[np.int64] | None
+    ) -> None:
         """`before` is the `history` of the reading a step ago. Without it, `change` gives 0."""
-        self._formulas, self.ram, self._before = formulas, ram, before
+        self._formulas, self.memory, self._before = formulas, memory, before
+
+    @property
+    def ram(self) -> NDArray[np.uint8]:
+        return self.memory[:, :RAM_BYTES]
 
     @cached_property
     def history(self) -> NDArray[np.int64]:
         """The values that `change` will need in the next step."""
-        return self._formulas.program.native().history(self.ram, self._before)
+        return self._formulas.program.native().history(self.memory, self._before)
 
     def __missing__(self, key: str | Formula) -> Any:
         formula = key if isinstance(key, Formula) else self._formulas.named[key]
-        bits = self._formulas.program.native().evaluate(formula.index, self.ram, self._before)
-        bits = bits.reshape(*formula.shape, len(self.ram))
+        bits = self._formulas.program.native().evaluate(formula.index, self.memory, self._before)
+        bits = bits.reshape(*formula.shape, len(self.memory))
         self[key] = bits != 0 if formula.kind == "b" else bits.view(f"{formula.kind}8")
         return self[key]

@@ -120,9 +120,9 @@ class Profile:
     def name(self) -> str:
         return self.file.name
 
-    def read(self, ram: NDArray[np.uint8], previous: Reading | None = None) -> Reading:
-        """Return the profile's values for this RAM. `change` compares with `previous`."""
-        return Reading(self.formulas, ram.copy(), None if previous is None else previous.history)
+    def read(self, memory: NDArray[np.uint8], previous: Reading | None = None) -> Reading:
+        """Return the profile's values for `Consoles.memory`. `change` compares with `previous`."""
+        return Reading(self.formulas, memory.copy(), None if previous is None else previous.history)
 
     def in_control(self, reading: Reading) -> NDArray[np.bool_]:
         """Return whether a life can begin: play is on, the start's `ready` holds, and nothing has ended."""

@@ -70,16 +70,16 @@ def trace_route(path: Path, game: Game[EnvSettings]) -> list[Trace]:
     due = {frame: visit for visit in visits for frame in range(visit.first, visit.last, frame_skip)}
     steps: dict[int, list[_Step]] = {visit.first: [] for visit in visits}
     last_start = route.lead_in_steps * route.frame_skip - _LEAST_SPACING * frame_skip
-    with closing(NativeConsoles(game.rom, 1, timing=route.timing)) as console:
+    with closing(NativeConsoles(game.rom, 1, timing=route.timing, tracked=game.tracked)) as console:
         maker = _StartMaker(game, route, console)
         for frame in routes.play_frames(console, route):
             if (visit := due.pop(frame, None)) is None:
                 continue
             if frame == visit.first:
-                rules.restart(everyone, console.ram)
+                rules.restart(everyone, console.memory)
                 continue
-            rules.native.step(console.ram, console.jammed)
-            if (reading := rules.read(console.ram))["playing"][0]:
+            rules.native.step(console.memory, console.jammed)
+            if (reading := rules.read(console.memory))["playing"][0]:
                 level, progress, start = game.levels.index(visit.level), rules.progress, None
                 spacing = (frame - last_start) // frame_skip
                 if spacing >= (_LEAST_SPACING if maker.stays_on_route(frame) else _MOST_SPACING):

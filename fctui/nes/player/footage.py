@@ -42,7 +42,7 @@ def _running_on(seeker: FrameSeeker, first: int) -> Iterator[Bytes]:
     profile = env.game.profile
 
     def has_ended() -> bool:
-        return bool(profile.search.ending and profile.search.ending(profile.read(console.ram))[0])
+        return bool(profile.search.ending and profile.search.ending(profile.read(console.memory))[0])
 
     if not (env.outcome(0) == "clear" or has_ended()) or not console.has_snapshots:
         return
@@ -50,7 +50,7 @@ def _running_on(seeker: FrameSeeker, first: int) -> Iterator[Bytes]:
     least, most = (round(each * seeker.frames_per_second) for each in seconds)
     try:
         for frame in range(most):
-            if frame >= least and not profile.read(console.ram)["clear"][0]:
+            if frame >= least and not profile.read(console.memory)["clear"][0]:
                 return
             console.step_all(0)
             yield console.screen(0)

@@ -36,7 +36,9 @@ class Tracker:
         """`goal` replaces the profile's clear."""
         settings, profile = game.settings, game.profile
         check_emulator(game)
-        self.consoles = NativeConsoles(game.rom, count, settings.threads or usable_cpus(), settings.timing)
+        self.consoles = NativeConsoles(
+            game.rom, count, settings.threads or usable_cpus(), settings.timing, tracked=game.tracked
+        )
         self._profile, self._goal, self._frames = profile, goal, np.int32(settings.frame_skip)
         # Novelty depends on all that an episode has seen, which is too much to keep with each cell.
         self.has_position = profile.progress != "novelty"
@@ -45,7 +47,7 @@ class Tracker:
         self.progress = self._rules.progress
         self._by_screen = not self.has_position and not {"x", "y"} & profile.file.values.keys()
         self._screens = np.zeros((count, 1, *_SCREEN_SHAPE), np.uint8)
-        self.reading = profile.read(self.consoles.ram)
+        self.reading = profile.read(self.consoles.memory)
         self._height = self._rules.values["y"].copy()
         self.reached, self.died, self.warped, self.steady = np.zeros((4, count), np.bool_)
         """`steady`: whether the last step left the height as it was, as on the ground."""
@@ -55,8 +57,8 @@ class Tracker:
         everyone = np.ones(self.consoles.count, np.bool_)
         for index in range(self.consoles.count):
             self.consoles.load(index, snapshot)
-        self._rules.restart(everyone, self.consoles.ram)
-        self.reading = self._rules.read(self.consoles.ram)
+        self._rules.restart(everyone, self.consoles.memory)
+        self.reading = self._rules.read(self.consoles.memory)
 
     def step(self, buttons: Bytes, running: Mask) -> None:
         """Step the running consoles. Then `reached`, `died` and `warped` say which have ended."""
@@ -66,12 +68,12 @@ class Tracker:
     def begin_step(self, buttons: Bytes, running: Mask) -> None:
         """Begin a step on the emulator's other threads. Leave the consoles alone until `end_step`."""
         self._height = self._rules.values["y"].copy()
-        self._rules.compare_with(self.consoles.ram)
+        self._rules.compare_with(self.consoles.memory)
         self.consoles.step_async(buttons, running * self._frames, self._by_screen, self._rules.native)
 
     def end_step(self, running: Mask) -> None:
         self.consoles.wait()
-        self.reading = reading = self._rules.read(self.consoles.ram)
+        self.reading = reading = self._rules.read(self.consoles.memory)
         self.steady = reading["y"] == self._height
         reached = self._goal(reading) if self._goal else reading["clear"] | self.progress.left_level
         if not self._goal and (ending := self._profile.search.ending):

@@ -81,7 +81,7 @@ class WholeGame:
         self._game, self._options, self._polish, self._patience = game, options, polish, patience
         self._frame_skip = game.settings.frame_skip
         self._start = start_without_writes(game)
-        self._console = Branches(game.rom, game.settings.timing, 1)
+        self._console = Branches(game.rom, game.settings.timing, 1, tracked=game.tracked)
         self._console.restart(np.ones(1, np.bool_), self._start, np.zeros(1, np.int32), draw=False)
         self._snapshots = [self._console.save()]
         """The console before each leg, and before the present level."""
@@ -200,7 +200,7 @@ class WholeGame:
         if leg := next(filter(None, map(self._leg, candidates)), None):
             self.legs.append(leg)
             self._snapshots.append(self._console.save())
-            self._state.finished = self._is_ending(self._game.profile.read(self._console.ram))
+            self._state.finished = self._is_ending(self._game.profile.read(self._console.memory))
             if not self.finished:
                 self._begin_level()
 
@@ -250,7 +250,7 @@ class WholeGame:
 
     def _wait_for_next_level(self, tap: int) -> bytes | None:
         profile, pause = self._game.profile, bytearray()
-        reading = profile.read(self._console.ram)
+        reading = profile.read(self._console.memory)
         for frame in range(0, _MAX_PAUSE_FRAMES, self._frame_skip):
             if self._is_ending(reading):
                 return bytes(pause)
@@ -260,7 +260,7 @@ class WholeGame:
                 return bytes(pause) if self._is_next(profile.level_in(self._console.ram[0])) else None
             pause.append(tap * (frame // max(_TAP_FRAMES, self._frame_skip) % 2))
             self._console.run(pause[-1], self._frame_skip)
-            reading = profile.read(self._console.ram, reading)
+            reading = profile.read(self._console.memory, reading)
         return None
 
     def _is_next(self, level: str | None) -> bool:

@@ -21,19 +21,24 @@ Batch::Shared::Shared(std::span<const u8> image, int threads, Timing timing, Sho
       pool(threads) {}
 
 // At most one more thread than consoles, since the caller is elsewhere during a step in the background.
-Batch::Batch(std::span<const u8> image, int count, int threads, Timing timing, Shortcuts shortcuts)
+Batch::Batch(std::span<const u8> image, int count, int threads, Timing timing, Shortcuts shortcuts, bool tracked)
     : Batch(std::make_shared<Shared>(image,
                                      std::min(at_least_one(threads, "threads") - 1, at_least_one(count, "count")) + 1,
                                      timing, shortcuts),
-            count) {}
+            count, tracked) {}
 
-Batch::Batch(Batch& other, int count) : Batch(other.shared_, at_least_one(count, "count")) {}
+Batch::Batch(Batch& other, int count, bool tracked) : Batch(other.shared_, at_least_one(count, "count"), tracked) {}
 
-Batch::Batch(std::shared_ptr<Shared> shared, int count)
-    : shared_(std::move(shared)), ram_(count), jammed_(std::make_unique<bool[]>(count)) {
-    for (Ram& ram : ram_)
-        consoles_.push_back(
-            std::make_unique<Console>(shared_->rom, shared_->timing, ram.bytes, shared_->translator.get()));
+Batch::Batch(std::shared_ptr<Shared> shared, int count, bool tracked)
+    : shared_(std::move(shared)),
+      row_size_(kRamSize + (tracked ? kTrackedSize : 0)),
+      memory_(count * row_size_ / sizeof(CacheLine)),
+      jammed_(std::make_unique<bool[]>(count)) {
+    for (int i = 0; i < count; ++i) {
+        consoles_.push_back(std::make_unique<Console>(shared_->rom, shared_->timing, memory() + i * row_size_,
+                                                      shared_->translator.get()));
+        if (tracked) consoles_.back()->track();
+    }
 }
 
 void Batch::wait() {

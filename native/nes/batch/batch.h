@@ -17,14 +17,16 @@ struct Stacks {
 
 class Batch {
 public:
-    Batch(std::span<const u8> image, int count, int threads, Timing timing, Shortcuts shortcuts);
+    Batch(std::span<const u8> image, int count, int threads, Timing timing, Shortcuts shortcuts, bool tracked = false);
     // More consoles that share the ROM, the translated code and the threads of `other`. The threads serve one batch
     // at a time: a step in the background first finishes the other's, and any other work runs on the caller alone.
-    Batch(Batch& other, int count);
+    Batch(Batch& other, int count, bool tracked = false);
     ~Batch() { wait(); }
 
     int count() const { return int(consoles_.size()); }
-    u8* ram() { return ram_.front().bytes; }
+    // A row for each console: its RAM, and then the tracker's values if the batch is tracked.
+    u8* memory() { return memory_.front().bytes; }
+    size_t row_size() const { return row_size_; }
     const bool* jammed() const { return jammed_.get(); }
 
     // Copies its arguments: two bytes of buttons and a number of frames for each console.
@@ -55,8 +57,8 @@ public:
     }
 
 private:
-    struct alignas(64) Ram {
-        u8 bytes[kRamSize];
+    struct alignas(64) CacheLine {
+        u8 bytes[64];
     };
     struct Task {
         int console, frames;
@@ -73,13 +75,14 @@ private:
         std::atomic<bool> in_use = false;
     };
 
-    Batch(std::shared_ptr<Shared> shared, int count);
+    Batch(std::shared_ptr<Shared> shared, int count, bool tracked);
     Console& console(int index);
     // Runs a job on every task.
     void run(bool in_background, std::function<void(int)> job);
 
     const std::shared_ptr<Shared> shared_;
-    std::vector<Ram> ram_;
+    const size_t row_size_;
+    std::vector<CacheLine> memory_;
     std::unique_ptr<bool[]> jammed_;
     std::vector<std::unique_ptr<Console>> consoles_;
     std::vector<Task> tasks_;  // the consoles that the job in progress is for

@@ -83,6 +83,7 @@ void Ppu::advance(Dot target) {
 }
 
 void Ppu::run_visible(int end) {
+    if (NES_UNLIKELY(field_finder)) report_stretch(end);
     if (rendering() && !(status_ & kOverflow) && next_overflow(position_) < end) status_ |= kOverflow;
     // A line's first tiles are fetched on the line before, so drawing can take its shortcut only where
     // that line ran with the same registers.
@@ -99,6 +100,21 @@ void Ppu::run_visible(int end) {
         position_ += dots;
         time_ += dots;
     }
+}
+
+void Ppu::report_stretch(int end) const {
+    // v moves to the next line at dot 256, and takes its x from t.
+    const auto line_at = [](int position) {
+        return std::min((position + kLineDots - kSpriteFetchDot) / kLineDots, kHeight);
+    };
+    const int top = line_at(position_), bottom = line_at(end);
+    if (top == bottom || !(mask_ & kTiles)) return;
+    const int y = (v_ >> 2 & 0xF8) | v_ >> 12;
+    const int in_tables = (y < kHeight ? y : y - 256) + (v_ & 0x800 ? kHeight : 0);
+    field_finder->add({top, bottom, (t_ & 0x400) >> 2 | (t_ & 0x1F) << 3 | fine_x_,
+                       (in_tables - top + 2 * kHeight) % (2 * kHeight), control_ & kTileTable ? 0x1000 : 0,
+                       control_ & kSpriteTable ? 0x1000 : 0, bool(control_ & kTallSprites), bool(mask_ & kSprites),
+                       board_.ppu});
 }
 
 void Ppu::run_blanking(int end) {
@@ -256,6 +272,15 @@ u8 Ppu::peek(int index) const {
         case 7: return read_buffer_;
         default: return latch_;
     }
+}
+
+bool Ppu::has_one_color() const {
+    const auto shown = [](u8 color) {
+        return (color & 0x0F) >= 0x0E || color == 0x0D || color == 0x1D ? 0x0F : color;
+    };  // blacks
+    for (int i = 1; i < 32; ++i)
+        if (i % 4 && shown(palette_[i]) != shown(palette_[0])) return false;
+    return true;
 }
 
 u8 Ppu::peek_memory(u16 address) const {

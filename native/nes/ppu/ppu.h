@@ -6,6 +6,7 @@
 #include <array>
 
 #include "nes/boards/board.h"
+#include "nes/ppu/field.h"
 #include "nes/ppu/kernels.h"
 #include "nes/ppu/picture.h"
 
@@ -35,15 +36,19 @@ public:
     u8 peek(int index) const;
     u8 peek_memory(u16 address) const;
     void write_oam_page(const u8* page);
+    const std::array<u8, 256>& oam() const { return oam_; }
+    // Whether the whole palette is one color, as at the end of a fade.
+    bool has_one_color() const;
 
     // Predictions, valid until a register is written. Each may be early, but is never late.
     Dot next_vblank() const;
     Dot next_scanline_irq() const;
     Dot next_status_change();
 
-    Cycle nmi_at = kNever;      // when the CPU saw, or will see, the NMI line fall
-    bool frame_ended = false;   // set when vertical blanking starts
-    Picture* canvas = nullptr;  // where to draw, or null; changes only between frames
+    Cycle nmi_at = kNever;                // when the CPU saw, or will see, the NMI line fall
+    bool frame_ended = false;             // set when vertical blanking starts
+    Picture* canvas = nullptr;            // where to draw, or null; changes only between frames
+    FieldFinder* field_finder = nullptr;  // if set, it is told the scroll of every stretch of a frame
 
 private:
     static constexpr int kLineDots = 341;
@@ -78,6 +83,7 @@ private:
     // ppu.cpp
     void advance(Dot target);
     void run_visible(int end);
+    void report_stretch(int end) const;
     void run_blanking(int end);
     void run_pre_render(int end);
     void run_line(int line, int from, int to);

@@ -25,7 +25,7 @@ using Input = nb::ndarray<const T, Shape, nb::c_contig, nb::device::cpu>;
 template <class T>
 using Output = nb::ndarray<nb::numpy, T>;
 
-using Ram = Input<u8, nb::shape<-1, kRamSize>>;
+using Ram = Input<u8, nb::ndim<2>>;
 using History = Input<i64, nb::ndim<2>>;
 
 void construct_program(Program* self,
@@ -37,9 +37,10 @@ void construct_program(Program* self,
 
 Memory memory_of(const Program& program, const Ram& ram, const History& before, size_t console) {
     const size_t size = program.history_size();
+    program.check_row_size(ram.shape(1));
     require(!before.is_valid() || (before.shape(0) == ram.shape(0) && before.shape(1) == size),
             "before must be the history of as many consoles, from the same program");
-    return {ram.data() + console * kRamSize, before.is_valid() ? before.data() + console * size : nullptr, nullptr};
+    return {ram.data() + console * ram.shape(1), before.is_valid() ? before.data() + console * size : nullptr, nullptr};
 }
 
 Output<i64> evaluate(const Program& program, int index, const Ram& ram, const History& before) {
@@ -99,14 +100,16 @@ void construct_rules(PyRules* self, const Program& program, int count, std::map<
 
 void restart(PyRules& self, int console, const Ram& ram, std::optional<std::tuple<i64, i64, i64, i64>> bookmark) {
     require(size_t(console) < ram.shape(0), "ram has no row for this console");
-    self.rules->restart(console, ram.data() + size_t(console) * kRamSize,
+    self.rules->check_row_size(ram.shape(1));
+    self.rules->restart(console, ram.data() + size_t(console) * ram.shape(1),
                         bookmark ? std::optional(std::make_from_tuple<Bookmark>(*bookmark)) : std::nullopt);
 }
 
 void step(PyRules& self, const Ram& ram, const Input<bool, nb::ndim<1>>& jammed) {
     const size_t count = self.rules->count();
     require(ram.shape(0) == count && jammed.shape(0) == count, "ram and jammed must have a row for each console");
-    for (size_t i = 0; i < count; ++i) self.rules->step(int(i), ram.data() + i * kRamSize, jammed.data()[i]);
+    self.rules->check_row_size(ram.shape(1));
+    for (size_t i = 0; i < count; ++i) self.rules->step(int(i), ram.data() + i * ram.shape(1), jammed.data()[i]);
 }
 
 // Returns a getter for a live view of one of the rules' arrays, as T, with a row for each console.

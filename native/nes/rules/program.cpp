@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <stdexcept>
 #include <type_traits>
 
@@ -19,7 +20,7 @@ namespace {
     X(floor_divide, 2) X(floor_divide_real, 2) X(modulo, 2) X(modulo_real, 2) \
     X(min, 2) X(min_real, 2) X(max, 2) X(max_real, 2) \
     X(equal, 2) X(equal_real, 2) X(unequal, 2) X(unequal_real, 2) \
-    X(less, 2) X(less_real, 2) X(at_most, 2) X(at_most_real, 2) X(look_up_cartridge, 1)
+    X(less, 2) X(less_real, 2) X(at_most, 2) X(at_most_real, 2) X(look_up_cartridge, 1) X(tracked, 0)
 // clang-format on
 
 #define X(name, operands) name,
@@ -126,10 +127,16 @@ Program::Program(const std::vector<Instruction>& instructions) {
             step.history = history_size_;
             history_size_ += step.size;
         }
+        reads_tracker_ |= op == Op::tracked;
         step.result = total_size_;
         total_size_ += step.size;
         steps_.push_back(step);
     }
+}
+
+void Program::check_row_size(size_t size) const {
+    check(size >= kRamSize, "a console's memory must hold its RAM");
+    check(!reads_tracker_ || size >= kRamSize + kTrackedSize, "these formulas need the memory of a tracked console");
 }
 
 Program::Plan Program::plan(const std::vector<int>& outputs, bool store_history) const {
@@ -168,6 +175,12 @@ NES_INLINE void Program::execute(const Step& step, i64* numbers, Memory memory) 
             return;
         case Op::look_up: UNARY(i64, memory.ram[x & (kRamSize - 1)]);
         case Op::look_up_cartridge: UNARY(i64, memory.cartridge_ram ? memory.cartridge_ram[x & 0x1FFF] : 0);
+        case Op::tracked: {  // the tracker's value number `first`
+            i32 value;
+            std::memcpy(&value, memory.ram + kRamSize + u64(first) * sizeof value % kTrackedSize, sizeof value);
+            std::fill_n(out, size, value);
+            return;
+        }
         case Op::previous:
             std::copy_n(memory.before ? memory.before + step.history : a, size, out);
             if (memory.now) std::copy_n(a, size, memory.now + step.history);

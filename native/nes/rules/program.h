@@ -26,7 +26,7 @@ std::vector<std::string_view> operation_names();
 
 // What a program reads and writes for one console.
 struct Memory {
-    const u8* ram;
+    const u8* ram;                      // and then the tracker's values, if the program reads them
     const i64* before;                  // what the `previous` instructions stored a step ago; null at the first step
     i64* now;                           // where they store for the next step; may be null
     const u8* cartridge_ram = nullptr;  // 8 KiB; if null, it reads as zeros
@@ -55,6 +55,9 @@ public:
     int size(int index) const { return steps_.at(index).size; }
     int history_size() const { return history_size_; }  // of Memory's `before` and `now`
 
+    // Throws std::invalid_argument unless Memory's `ram` may be this long.
+    void check_row_size(size_t size) const;
+
     // Returns what computes `outputs`, and with `store_history` all of `now`. Throws if an output does not exist.
     Plan plan(const std::vector<int>& outputs, bool store_history) const;
     Results run(const Plan& plan, Memory memory) const;
@@ -69,6 +72,7 @@ private:
 
     std::vector<Step> steps_;
     int total_size_ = 0, history_size_ = 0;
+    bool reads_tracker_ = false;
 };
 
 }  // namespace nes::rules

@@ -41,6 +41,8 @@ public:
     size_t history_size() const { return program_.history_size(); }
     size_t view_size() const { return settings_.tiles ? settings_.tiles->size() : 0; }
 
+    void check_row_size(size_t size) const { program_.check_row_size(size); }
+
     void restart(int console, const u8* ram, const std::optional<Bookmark>& bookmark);
     void step(int console, const u8* ram, bool jammed);
 

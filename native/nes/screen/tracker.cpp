@@ -1,0 +1,229 @@
+#include "nes/screen/tracker.h"
+
+#include <bit>
+#include <cstdlib>
+
+#include "nes/console.h"
+
+namespace nes::screen {
+namespace {
+
+constexpr int kMostFrames = 1 << 20;  // where counts stop
+constexpr int kMostPixels = 1 << 28;
+
+constexpr int kFastestScroll = 24;  // pixels a frame
+constexpr int kSettleFrames = 3;    // that a glitch of the scroll, or stale sprites after a blank screen, may last
+constexpr int kFlickerFrames = 4;   // that the player may be unseen before it is looked for
+constexpr int kJumpPixels = 48;     // the player cannot move this far between two sightings
+constexpr int kEdgePixels = 40;
+constexpr int kLongestFlip = 150;    // frames between leaving one screen and entering the next
+constexpr int kChangedSquares = 12;  // of a Sample, that make it another picture
+
+// Frames between probes: in doubt, after many have failed, and otherwise.
+constexpr int kSoon = 16, kLater = 64, kRoutine = 128;
+constexpr int kManyFailures = 16;
+
+enum Button : u8 { kA = 0x01, kUp = 0x10, kDown = 0x20, kLeft = 0x40, kRight = 0x80 };
+
+void count(int& frames) { frames = std::min(frames + 1, kMostFrames); }
+void travel(int& place, int pixels) { place = std::clamp(place + pixels, -kMostPixels, kMostPixels); }
+
+// A player grows and ducks with its feet in place.
+int y_of(const Box& box) { return box.bottom - std::min(8, box.height() / 2); }
+
+}  // namespace
+
+void Tracker::restart() {
+    state_ = {};
+    state_.values.missing_frames = state_.since_probe = kMostFrames;
+    state_.interrupted = true;
+    publish();
+}
+
+void Tracker::archive(Archive& archive) {
+    State& s = state_;
+    Values& v = s.values;
+    for (int* place : {&v.camera_x, &v.camera_y, &s.seen_x, &s.seen_y})
+        archive.number(*place, -kMostPixels - 512, kMostPixels + 512);
+    for (int* place : {&v.player_x, &v.player_y, &s.scroll_x, &s.scroll_y, &s.box.left, &s.box.top, &s.box.right,
+                       &s.box.bottom, &s.width, &s.height})
+        archive.number(*place, 0, 511);
+    for (int* counter : {&v.missing_frames, &v.ignored_frames, &v.blank_frames, &v.cuts, &v.respawns, &s.odd_frames,
+                         &s.shown_frames, &s.since_probe, &s.failed_probes, &s.since_sample})
+        archive.number(*counter, 0, kMostFrames);
+    archive.flag(s.interrupted);
+    archive.memory(s.own.bits);
+    archive.memory(s.others.bits);
+    archive.memory(s.sample);
+    if (archive.loading()) publish();
+}
+
+void Tracker::update(Console& console) {
+    State& s = state_;
+    Values& v = s.values;
+    const Ppu& ppu = console.bus.ppu;
+    sprites_.read(ppu.oam(), field());
+    player_sprites_ = 0;
+    for (int* frames : {&v.missing_frames, &s.since_probe, &s.since_sample}) count(*frames);
+    if (v.ignored_frames) count(v.ignored_frames);
+
+    if (field().empty() || ppu.has_one_color()) {
+        count(v.blank_frames);
+        // Some games drop a frame to write to the PPU, and carry on.
+        if (v.blank_frames > 1) s.shown_frames = s.failed_probes = 0, s.since_probe = kRoutine, s.interrupted = true;
+        return publish();
+    }
+    v.blank_frames = 0;
+    count(s.shown_frames);
+    follow_camera();
+    if (s.shown_frames < kSettleFrames || s.odd_frames) return publish();
+
+    bool in_doubt = false;
+    player_sprites_ = find_player(in_doubt);
+    if (probe_is_due(in_doubt))
+        if (const u64 found = probe(console)) player_sprites_ = found;
+    if (player_sprites_) move_player(sprites_.box(player_sprites_));
+    publish();
+}
+
+void Tracker::follow_camera() {
+    State& s = state_;
+    const int dx = moved_x(s.scroll_x, field().x), dy = moved_y(s.scroll_y, field().y);
+    if (s.shown_frames < kSettleFrames) {
+        // The scroll of a new picture is no travel.
+    } else if (std::max(std::abs(dx), std::abs(dy)) <= kFastestScroll) {
+        travel(s.values.camera_x, dx);
+        travel(s.values.camera_y, dy);
+    } else if (++s.odd_frames < kSettleFrames) {
+        return;
+    } else {
+        s.interrupted = true;
+    }
+    s.scroll_x = field().x, s.scroll_y = field().y, s.odd_frames = 0;
+}
+
+// Returns the player's sprites, judged by their looks and places. Sets `in_doubt` if a probe could do better.
+u64 Tracker::find_player(bool& in_doubt) const {
+    const State& s = state_;
+    const int missing = s.values.missing_frames;
+    const auto is_own = [&](const Sprite& sprite) { return s.own.has(sprite.look()); };
+    const auto is_other = [&](const Sprite& sprite) { return s.others.has(sprite.look()); };
+    const u64 own = sprites_.where(is_own), others = sprites_.where(is_other);
+
+    // The group with the player's looks that is nearest to where the player was. Far from there, shared looks do not
+    // count.
+    u64 found = 0;
+    int nearest = kMostPixels;
+    for (u64 rest = own; rest;) {
+        const u64 group = sprites_.take_group(rest);
+        const Box box = sprites_.box(group);
+        const int distance = std::abs(box.x() - s.box.x()) + std::abs(box.y() - s.box.y());
+        const bool is_near = box.gap(s.box) <= std::min(4 * missing, 16);
+        if (distance < nearest && (is_near || group & ~others)) found = group, nearest = distance;
+    }
+    const Box box = sprites_.box(found);
+    const bool is_near = found && box.gap(s.box) <= 16;
+    in_doubt = s.interrupted || (found && !is_near);
+    if (is_near && box.width() >= s.width && box.height() >= s.height) return found;
+
+    // A new pose: sprites that were never seen elsewhere, where the player was.
+    if (!s.interrupted && missing <= 2 * kFlickerFrames) {
+        const u64 fresh =
+            ~own & ~others & sprites_.where([&](const Sprite& sprite) { return sprite.box.gap(s.box) < -1; });
+        const u64 joined = fresh | (is_near ? found : 0);
+        const Box whole = sprites_.box(joined);
+        in_doubt |= fresh != 0;
+        if (fresh && whole.width() <= s.width + 16 && whole.height() <= s.height + 16) return joined;
+    }
+    in_doubt |= !found && missing > kFlickerFrames;
+    // While the player flickers, something else with its looks is not the player.
+    return is_near || missing > kFlickerFrames || std::popcount(found) > 1 ? found : 0;
+}
+
+bool Tracker::probe_is_due(bool in_doubt) const {
+    const State& s = state_;
+    if (!in_doubt && !s.failed_probes) return s.since_probe >= kRoutine;
+    return s.since_probe >= (s.failed_probes < kManyFailures ? kSoon : kLater);
+}
+
+// Learns the player's looks by experiment. Returns its sprites in this frame, or 0 if that did not tell.
+u64 Tracker::probe(Console& console) {
+    State& s = state_;
+    if (!probe_) probe_ = std::make_unique<Probe>(console);
+    // A comes second, as it often fires a shot, which would be taken for the player.
+    const bool with_a = s.failed_probes % 2;
+    const bool is_seen = player_sprites_ && !s.interrupted;
+    const Box expected = is_seen ? sprites_.box(player_sprites_) : Box{};
+    const Answer answer = probe_->run(console, kRight | kDown, kLeft | kUp | (with_a ? kA : 0), expected);
+    s.since_probe = 0;
+    s.values.ignored_frames = answer.moved ? 0 : std::max(s.values.ignored_frames, 1);
+    if (answer.box.empty()) return count(s.failed_probes), 0;
+
+    s.failed_probes = 0;
+    const bool is_elsewhere = !is_seen || answer.box.gap(expected) > kJumpPixels;
+    if (is_elsewhere && (is_seen || s.interrupted)) s.own = s.others = {};
+    for (const int look : answer.looks) s.own.add(look), s.others.remove(look);
+    s.width = answer.box.width(), s.height = answer.box.height();
+    if (!is_elsewhere) return 0;
+
+    // The answer came a few frames from now, so the player may be in another pose and a little way off.
+    const auto near = [&](int gap) {
+        return sprites_.where([&](const Sprite& each) { return each.box.gap(answer.box) < gap; });
+    };
+    const u64 known = near(16) & sprites_.where([&](const Sprite& sprite) { return s.own.has(sprite.look()); });
+    return known ? known : near(-2);
+}
+
+void Tracker::move_player(const Box& box) {
+    State& s = state_;
+    Values& v = s.values;
+    account_for_jump(box);
+    const int x = v.camera_x + box.x(), y = v.camera_y + y_of(box);
+    // A screen that is redrawn bit by bit has the player waiting at its edge, and must not replace the sample yet.
+    const bool has_moved = x != s.seen_x || y != s.seen_y;
+    if (s.since_sample >= 8 && has_moved) s.sample = sample(), s.since_sample = 0;
+    s.box = box, s.seen_x = x, s.seen_y = y, s.interrupted = false;
+    v.player_x = box.x(), v.player_y = y_of(box), v.missing_frames = 0;
+    for (const Sprite& sprite : sprites_)
+        if (sprite.box.gap(box) > 16) s.others.add(sprite.look());
+}
+
+// If the player or the picture has changed at a stroke, decides whether that was a step to the next screen, a cut or
+// a respawn.
+void Tracker::account_for_jump(const Box& box) {
+    State& s = state_;
+    Values& v = s.values;
+    const int dx = v.camera_x + box.x() - s.seen_x, dy = v.camera_y + y_of(box) - s.seen_y;
+    const int screen_dx = box.x() - v.player_x, screen_dy = y_of(box) - v.player_y;
+    const auto is_far = [](int x, int y) { return std::max(std::abs(x), std::abs(y)) > kJumpPixels; };
+    const bool has_jumped = is_far(dx, dy) && is_far(screen_dx, screen_dy);
+    if (!has_jumped && !s.interrupted) return;
+
+    const Sample now = sample();
+    int changed = 0;
+    for (size_t i = 0; i < now.size(); ++i) changed += now[i] != s.sample[i];
+    const bool is_first = s.box.empty(), is_new_picture = changed >= kChangedSquares;
+    const bool is_quick = !is_first && v.missing_frames <= kLongestFlip;
+    const bool crossed_x = is_quick && std::abs(dx) > kWidth - 2 * kEdgePixels && std::abs(dy) <= kJumpPixels;
+    const bool crossed_y = is_quick && std::abs(dy) > kHeight / 2 + 16 && std::abs(dx) <= kJumpPixels / 2;
+    s.sample = now, s.since_sample = 0;
+    if (crossed_x || crossed_y) {
+        if (is_new_picture && crossed_x) travel(v.camera_x, dx < 0 ? kWidth : -kWidth);
+        if (is_new_picture && crossed_y) travel(v.camera_y, dy < 0 ? kHeight : -kHeight);
+    } else if (is_first || (is_new_picture && s.interrupted)) {
+        v.camera_x = field().x, v.camera_y = field().y;
+        if (!is_first) count(v.cuts);
+    } else if (has_jumped) {
+        count(v.respawns);
+    }
+}
+
+Tracker::Sample Tracker::sample() const {
+    Sample tiles{};
+    for (int row = (field().top + 15) / 16; row < field().bottom / 16; ++row)
+        for (int column = 0; column < 16; ++column)
+            tiles[row * 16 + column] = u8(field().at(column * 16, row * 16).tile);
+    return tiles;
+}
+
+}  // namespace nes::screen
