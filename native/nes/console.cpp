@@ -1,4 +1,5 @@
-// A snapshot is:  "FNES"  version  region  ROM fingerprint (4)  the chips' state  any tracker's  CRC-32 of all that (4)
+// A snapshot is:  "FNES"  version  region  ROM fingerprint (4)  the chips' state  ["T" the tracker's state]
+//                 CRC-32 of all that (4)
 #include "nes/console.h"
 
 #include <cstring>
@@ -11,6 +12,7 @@ namespace nes {
 namespace {
 
 constexpr u8 kMagic[] = {'F', 'N', 'E', 'S'};
+constexpr u8 kTrackerTag = 'T';
 constexpr size_t kVersionAt = 4, kRegionAt = 5, kFingerprintAt = 6, kHeaderSize = 10, kChecksumSize = 4;
 
 void append_u32(std::vector<u8>& bytes, u32 value) {
@@ -72,7 +74,10 @@ void Console::read(Archive& archive) {
     archive_chips(archive);
     if (archive.exhausted()) {
         if (tracker_ && archive.loading()) tracker_->restart();
-    } else if (tracker_) {
+        return;
+    }
+    if (u8 tag = 0; archive.number(tag, 0, 0xFF) != kTrackerTag) refuse("the snapshot is damaged: it is too long");
+    if (tracker_) {
         tracker_->archive(archive);
     } else {
         u8 unused[kTrackedSize];
@@ -87,8 +92,10 @@ void Console::write_chips(std::vector<u8>& bytes) {
 
 void Console::write_state(std::vector<u8>& bytes) {
     write_chips(bytes);
+    if (!tracker_) return;
+    bytes.push_back(kTrackerTag);
     Archive writer(bytes);
-    if (tracker_) tracker_->archive(writer);
+    tracker_->archive(writer);
 }
 
 void Console::read_state(std::span<const u8> state) {
