@@ -5,17 +5,23 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from fctui.core.analysis.run_data import RunData
 from fctui.core.base.files import write_json
+from fctui.core.export import html_report
 from fctui.core.runs.folder import Config, Run, Status
+from fctui.core.runs.guidance import GuidedLevel, write_guidance
 from fctui.core.runs.recordings import Recorder
 from fctui.core.trainers.diagnosis_protocol import Symptom
 from fctui.nes.actions import RIGHT, A, B
+from fctui.nes.diagnosis.case import Case
 from fctui.nes.diagnosis.causes import diagnose
+from fctui.nes.diagnosis.limits import stagnation_limit
 from fctui.nes.diagnosis.paths import trace_paths
 from fctui.nes.env.batch import BatchEnv
 from fctui.nes.env.episode_log import episode_record
 from fctui.nes.env.game_setup import game_of_run
 from fctui.nes.run_checks import prepare_run
+from fctui.nes.settings import Settings
 from tests.nes.toy import Puppet
 from tests.support.folders import append_records
 from tests.support.user import asynchronous, cockpit
@@ -31,21 +37,25 @@ def new_run(runs_dir, **settings):
     return run
 
 
-def play(run, buttons_of, copies=1):
+def play(run, buttons_of, copies=1, first=1, **changes):
     """Log an episode as training would, and return its hotspot."""
     with closing(BatchEnv(game_of_run(run.config()), 1)) as env, closing(Recorder(run.path)) as recorder:
         env.restart(idle_frames=0)
         while not env.outcome(0) or not env.steps[0]:
             env.press(np.array([buttons_of(env.steps.item())], np.uint8))
-        record = episode_record(env, 0)
-        for n in range(1, copies + 1):
+        record = episode_record(env, 0) | changes
+        for n in range(first, first + copies):
             append_records(run.episode_log, record | {"id": n, "attempt": 1, "timesteps": 1000 * n})
             recorder.add(n, env.recording(0, n))
     return record["level"], (start := record["max_pos"] // 32 * 32), start + 32
 
 
+def flat_at(place):
+    return Symptom(place=place, blocks=True, flat=True, ended=True)
+
+
 def first_cause(run, place):
-    return diagnose(run, Symptom(place=place, blocks=True, flat=True, ended=True)).causes[0]
+    return diagnose(run, flat_at(place)).causes[0]
 
 
 def test_an_episode_is_sent_back_until_it_has_regained_the_ground(monkeypatch, tmp_path):
@@ -82,6 +92,55 @@ def test_a_setting_that_stops_learning(runs_dir, settings, kind, words, fix):
     cause = first_cause(run, play(run, lambda _: RIGHT))
     assert (cause.kind, list(cause.fixes[0].settings)) == (kind, [fix])
     assert words in cause.title
+
+
+@pytest.mark.parametrize(("frames", "named"), [(30, True), (300, False)])
+def test_a_short_stagnation_limit(runs_dir, frames, named):
+    run = new_run(runs_dir, stagnation_frames=frames)
+    case = Case(run, flat_at(play(run, lambda _: 0)))
+    fixes = [cause.fixes[0].settings for cause in stagnation_limit(case)]
+    assert fixes == [{"stagnation_frames": Settings().stagnation_frames}] * named
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("near", "far", "named"), [(900, 500, True), (900, 900, True), (500, 900, False)])
+def test_a_plugins_reward_that_does_not_follow_progress(runs_dir, tmp_path, near, far, named):
+    (plugin := tmp_path / "plugin.py").write_text("def reward(step):\n    return 0.0 * step.buttons\n")
+    run = new_run(runs_dir, plugin=str(plugin))
+    play(run, lambda step: RIGHT * (step < 5), reward_terms={"plugin": near})
+    place = play(run, lambda _: RIGHT, copies=2, first=2, reward_terms={"plugin": far})
+    plugin.write_text("raise SystemExit('a diagnosis must not run it')")
+    fixes = [c.fixes[0].settings for c in diagnose(run, flat_at(place)).causes if c.kind == "reward"]
+    assert fixes == [{"reward_weights": "plugin=0"}] * named
+
+
+@pytest.mark.parametrize(
+    ("starts", "evidence"),
+    [
+        (None, "has found no route"),
+        ([(100, 0.1), (200, 0.9), (300, 0.6)], "from 2 of the route's 3 starts, the first at x 200"),
+        ([(100, 0.1)], "passes each stretch"),
+    ],
+)
+def test_guidance_that_has_not_helped(runs_dir, starts, evidence):
+    run, place = new_run(runs_dir, guided=True), ("1-1", 192, 224)
+    run.episode_log.touch()
+    if starts:
+        write_guidance(run, {"1-1": GuidedLevel(starts, clears=True)})
+    (cause,) = diagnose(run, flat_at(place)).causes
+    assert cause.kind == "did_not_help" and evidence in cause.evidence
+    assert not diagnose(run, Symptom(place=place, blocks=True, flat=False, ended=False)).causes
+
+
+@pytest.mark.slow
+def test_the_report_has_the_causes_that_the_emulator_finds(runs_dir, monkeypatch):
+    run = new_run(runs_dir, max_episode_steps=15)
+    play(run, lambda _: RIGHT, copies=20)
+    monkeypatch.setattr(html_report, "_inline", lambda _: "")
+    monkeypatch.setattr(html_report, "_hotspots", lambda _: ())
+    assert "The time limit is too short" in html_report.report_of([RunData(run)])
+    monkeypatch.setattr(html_report, "MAX_DIAGNOSED", 0)
+    assert "Causes were not tested for run." in html_report.report_of([RunData(run)])
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ They are read from configs and event logs, so it does not matter how a change wa
 """
 
 import glob
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fctui.core.analysis.history import History, Score
+from fctui.core.analysis.hotspots import Hotspot, is_near
 from fctui.core.analysis.metrics import number_in
 from fctui.core.analysis.run_events import RunEventLog
 from fctui.core.base.errors import InputError
@@ -22,13 +24,17 @@ from fctui.core.trainers.diagnosis_protocol import Fix, Place
 
 Verdict = Literal["helped", "failed", "too early"]
 OldAndNew = Mapping[str, tuple[Any, Any]]
+_State = tuple[Score, Hotspot | None]
+"""The score of the episodes before a change, and the largest wall at which they failed."""
 
 _SUCCESS_GAIN, _DISTANCE_GAIN = 0.15, 0.15
 _EPISODES, _FEWEST_EPISODES = 100, 30
 _LEAST_PATIENCE, _MOST_PATIENCE = 250_000, 2_000_000
 """A running job gets half as many steps again before a change counts as failed, within these limits."""
-_SAME_PLACE_BUCKETS = 3
+_WALL_LEFT = 0.2
+"""A wall is gone if under this share of its failures remain."""
 _MOST_ANCESTORS = 8
+_STEPS_BETWEEN_READS = 100_000
 _GROUPS_WITHOUT_EFFECT = ("Machine", "Logs", "Checkpoints")
 _SETTINGS_WITHOUT_EFFECT = ("total_timesteps", "stop_at_clear_rate", "seed", "init_from")
 
@@ -45,6 +51,8 @@ class Change:
     """Whether its run has ended, or a later change has followed."""
     settings: OldAndNew = field(default_factory=dict)
     practice: Place | None = None
+    removed_wall: Hotspot | None = None
+    """A place that hardly any episode passed before, and where they no longer fail."""
 
     @property
     def steps(self) -> int:
@@ -58,16 +66,15 @@ class Change:
         further = after.max_pos > before.max_pos + _DISTANCE_GAIN * abs(before.max_pos)
         if after.success >= before.success + _SUCCESS_GAIN or (further and after.success >= before.success):
             return "helped"
+        if self.removed_wall and not _is_worse(before, after):  # another obstacle may hide the gain
+            return "helped"
         patience = min(max(_LEAST_PATIENCE, self.step // 2), _MOST_PATIENCE)
         return "failed" if self.is_over or self.steps >= patience else "too early"
 
     def includes(self, fix: Fix, settings: Mapping[str, Any]) -> bool:
         """Return whether this did what the fix would do to `settings`. Numbers count by their direction."""
         if fix.practise and self.practice:
-            level, start, stop = fix.practise
-            return level == self.practice[0] and abs(start - self.practice[1]) <= _SAME_PLACE_BUCKETS * (
-                stop - start
-            )
+            return is_near(fix.practise, *self.practice[:2])
         return bool(fix.settings) and all(
             name in self.settings and _direction(*self.settings[name]) == _direction(settings.get(name), new)
             for name, new in fix.settings.items()
@@ -85,8 +92,14 @@ def changes_of(run: Run, config: Config, trainer: Trainer, history: History, *, 
                 status = fork.status()
                 scores = (status.recent_success_rate or 0.0, status.recent_max_pos or 0.0)
                 after = Score(status.timesteps, status.recent_episodes, *scores)
-                before = history.score(last=history.step_at(its.created), most=_EPISODES)
-                changes.append(Change(fork, its.parent_timesteps, before, after, not status.live, changed))
+                before, wall = _state_at(history, history.step_at(its.created), trainer)
+                # A fork's log is read only if there was a wall, and then only now and then.
+                version = (its.id, status.timesteps // _STEPS_BETWEEN_READS, status.live)
+                if wall and not _is_gone_in_fork(fork, trainer.name, wall, version):
+                    wall = None
+                changes.append(
+                    Change(fork, its.parent_timesteps, before, after, not status.live, changed, None, wall)
+                )
     return [change for change in changes if change.before.episodes]
 
 
@@ -94,37 +107,71 @@ def _lineage(
     run: Run, config: Config, trainer: Trainer, history: History, last: int, is_over: bool, depth: int
 ) -> Iterator[Change]:
     """Yield the changes of a run's ancestors, and its own up to step `last`."""
-    made: list[tuple[int, Score, OldAndNew, Place | None]] = []
+    made: list[tuple[int, _State, OldAndNew, Place | None]] = []
     if config.parent and depth and (parent := _ancestor(config.parent, config.created, trainer.name, depth)):
-        parent_config, score, earlier = parent
+        parent_config, state, earlier = parent
         if parent_config.subject == config.subject:
             yield from earlier
             if changed := _by_fork(run, parent_config, trainer):
-                made.append((config.parent_timesteps, score, changed, None))
+                made.append((config.parent_timesteps, state, changed, None))
     for step, settings, practice in _logged_changes(run):
         if (changed := _with_effect(settings, trainer)) or practice:
-            made.append((step, history.score(last=step, most=_EPISODES), changed, practice))
-    for (step, before, changed, practice), following in zip_longest(made, made[1:]):
+            made.append((step, _state_at(history, step, trainer), changed, practice))
+    for (step, (before, wall), changed, practice), following in zip_longest(made, made[1:]):
         until = following[0] if following and following[0] > step else last
         after = history.score(step, until, _EPISODES)
-        yield Change(run, step, before, after, is_over or until < last, changed, practice)
+        removed = wall if wall and _is_gone(wall, history, step, until, trainer) else None
+        yield Change(run, step, before, after, is_over or until < last, changed, practice, removed)
+
+
+def _state_at(history: History, step: int, trainer: Trainer) -> _State:
+    spots = history.hotspots(trainer.bucket_size, -1, step, _EPISODES)
+    return history.score(last=step, most=_EPISODES), next((spot for spot in spots if spot.is_wall), None)
+
+
+def _is_gone(wall: Hotspot, history: History, after: float, last: float, trainer: Trainer) -> bool:
+    """Return whether few of the latest episodes between two steps fail near the wall."""
+    episodes = history.score(after, last, _EPISODES).episodes
+    place = (wall.level, wall.start, wall.start + trainer.bucket_size)
+    spots = history.hotspots(trainer.bucket_size, after, last, _EPISODES)
+    failed = sum(spot.count for spot in spots if is_near(place, spot.level, spot.start))
+    return episodes == _EPISODES and failed < _WALL_LEFT * wall.count
+
+
+@lru_cache(maxsize=16)
+def _is_gone_in_fork(fork: Run, trainer: str, wall: Hotspot, _version: object) -> bool:
+    descriptor = trainer_named(trainer)
+    try:
+        return _is_gone(wall, _history_of(fork, descriptor), -1, math.inf, descriptor)
+    except OSError:
+        return False
+
+
+def _is_worse(before: Score, after: Score) -> bool:
+    """Return whether success or distance fell by more than chance explains."""
+    success_noise, distance_noise = before.noise_with(after)
+    return before.success - after.success > success_noise or before.max_pos - after.max_pos > distance_noise
+
+
+def _history_of(run: Run, trainer: Trainer) -> History:
+    history = History.of(run, trainer.good_outcomes, may_write=not run.config().is_foreign)
+    history.update()
+    return history
 
 
 @lru_cache(maxsize=16)
 def _ancestor(
     folder: str, until: float, trainer: str, depth: int
-) -> tuple[Config, Score, list[Change]] | None:
+) -> tuple[Config, _State, list[Change]] | None:
     """Return a parent's config, and its score and changes at the time of a fork. None if it is gone."""
     run, descriptor = Run(Path(folder)), trainer_named(trainer)
     try:
-        config = run.config()
-        history = History.of(run, descriptor.good_outcomes, may_write=not config.is_foreign)
-        history.update()
+        config, history = run.config(), _history_of(run, descriptor)
         last = history.step_at(until)
         changes = [*_lineage(run, config, descriptor, history, last, True, depth - 1)]
     except (InputError, OSError):
         return None
-    return config, history.score(last=last, most=_EPISODES), changes
+    return config, _state_at(history, last, descriptor), changes
 
 
 def _by_fork(fork: Run, parent: Config, trainer: Trainer) -> OldAndNew:

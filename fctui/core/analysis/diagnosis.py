@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from fctui.core.analysis.hotspots import is_near
 from fctui.core.base.child_process import Child, Closed, Failed, Link, resolve
 from fctui.core.base.errors import FctuiError, cause_of
 from fctui.core.runs.folder import Config, Run
@@ -19,7 +20,6 @@ from fctui.core.trainers.diagnosis_protocol import Diagnosis, Paths, Place, Symp
 
 A = TypeVar("A")
 
-_SAME_PLACE_BUCKETS = 3
 _STEP_GROWTH = 1.5
 _TIME_SHARE = 0.25
 """The largest share of the time for which tests run while a run is watched."""
@@ -63,8 +63,7 @@ class BackgroundDiagnosis:
         diagnosis, is_current = None, False
         if known := self._known:
             tested, settings, tested_at, found = known
-            (level, start, stop), (old_level, old_start, _) = symptom.place, tested.place
-            moved = level != old_level or abs(start - old_start) > _SAME_PLACE_BUCKETS * (stop - start)
+            moved = not is_near(symptom.place, *tested.place[:2])
             is_worse = symptom.blocks > tested.blocks or symptom.flat > tested.flat
             is_untested = is_worse or (moved and (symptom.blocks or symptom.flat))
             # While new tests run, the old causes that can still hold stay on the screen.

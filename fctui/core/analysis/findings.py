@@ -67,7 +67,9 @@ def findings_of(
         causes += _stuck(terms, learning)
     causes += [*_farming(terms, history), *_bonus_dominates(history), *_collapsed(config, metrics)]
     has_new_best = self_play and status.best and status.best.timesteps > history.step_range[1] // 2
-    if not (has_new_best or (diagnosis and diagnosis.causes)):
+    # That guidance has not helped is no cause, and comes without a fix.
+    has_cause = diagnosis and any(cause.kind != "did_not_help" for cause in diagnosis.causes)
+    if not (has_new_best or has_cause):
         causes += _no_gain(config, status, terms, learning)
 
     failed = [change for change in changes if change.verdict == "failed"]
@@ -118,6 +120,8 @@ def _verdicts(run: Run, terms: Terms, changes: list[Change], *, still_fails: boo
         if change.after.episodes:
             scores = _score_change(terms, change.before, change.after)
             evidence += f" In {short_count(change.steps)} steps, the {scores}."
+        if verdict == "helped" and (wall := change.removed_wall):
+            evidence += f" Episodes no longer fail at {terms.axis} {wall.start}."
         kind, title = {
             "helped": ("helped", f"It helped: {what}"),
             "failed": ("did_not_help", f"It did not help: {what}"),

@@ -16,6 +16,7 @@ from typing import Literal, Self
 import msgspec
 
 from fctui.core.analysis.hotspots import Ending, Hotspot, HotspotTally
+from fctui.core.base.confidence import Z_95
 from fctui.core.base.files import open_file, own_folder, replacing
 from fctui.core.base.tail import CHUNK_BYTES, Bookmark, Tail
 from fctui.core.runs.episodes import Episode, EpisodeParser, plain_word
@@ -88,6 +89,11 @@ class Score:
     max_pos: float
     max_pos_error: float = 0.0
     """The standard error of `max_pos`."""
+
+    def noise_with(self, other: "Score") -> tuple[float, float]:
+        """Return the gaps in `success` and in `max_pos` that chance explains, at 95%."""
+        success = math.sqrt(sum(s.success * (1 - s.success) / s.episodes for s in (self, other)))
+        return Z_95 * success, Z_95 * math.hypot(self.max_pos_error, other.max_pos_error)
 
 
 def episode_tail(log: Path, on_restart: Callable[[], None] = lambda: None) -> Tail[Episode]:
@@ -287,6 +293,14 @@ class History:
         mean, error = (placed.mean(), placed.std() / len(placed) ** 0.5) if len(placed) else (0, 0)
         success = rows["success"].mean(dtype=float)
         return Score(int(rows["timesteps"][-1]), len(rows), float(success), float(mean), float(error))
+
+    def hotspots(self, bucket_size: int, after: float, last: float, most: int) -> list[Hotspot]:
+        """Return the hotspots of the episodes that `score` takes, and of the restarts among them."""
+        begin, end = (self._starts.count_up_to("timesteps", step) for step in (after, last))
+        if end - most > begin:
+            after = self._starts.value("timesteps", end - most - 1)
+        begins, ends = ([t.count_up_to("timesteps", step) for t in self._tables] for step in (after, last))
+        return self._tally(self._count(bucket_size, begins, ends), bucket_size).hotspots()
 
     def heat(self, level: str, bucket_size: int, slices: int) -> list[tuple[int, list[Hotspot]]]:
         """Return the last step and a level's hotspots for each of `slices` equal intervals of training."""

@@ -2,10 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from fctui.core.trainers.diagnosis_protocol import Place
 
 Ending = tuple[str, str, float, float, float]
 """An episode's level and `hotspot_cause`, and the buckets of its start, `failed_at` and furthest position."""
+
+_SAME_PLACE_BUCKETS = 3
+_WALL_FAILURE_RATE, _FEWEST_AT_WALL = 0.95, 15
 
 
 @dataclass(frozen=True)
@@ -17,11 +22,21 @@ class Hotspot:
     count: int
     reached: int
     """Episodes that passed through the bucket or ended in it."""
-    causes: dict[str, int]
+    causes: dict[str, int] = field(hash=False)
 
     @property
     def failure_rate(self) -> float:
         return self.count / self.reached
+
+    @property
+    def is_wall(self) -> bool:
+        """Whether many episodes got here, and hardly any passed."""
+        return self.count >= _FEWEST_AT_WALL and self.failure_rate >= _WALL_FAILURE_RATE
+
+
+def is_near(place: Place, level: str, start: float) -> bool:
+    """Return whether a position is so near a place that it counts as the same obstacle."""
+    return level == place[0] and abs(start - place[1]) <= _SAME_PLACE_BUCKETS * (place[2] - place[1])
 
 
 @dataclass(frozen=True)

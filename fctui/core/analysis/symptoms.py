@@ -1,11 +1,10 @@
 """What a run's episode log says about its learning: whether it gains, has fallen back, or is blocked."""
 
-import math
 from dataclasses import dataclass
 
 from fctui.core.analysis.history import History, Score
 from fctui.core.analysis.hotspots import Hotspot
-from fctui.core.base.confidence import Z_95, wilson_interval
+from fctui.core.base.confidence import wilson_interval
 from fctui.core.runs.folder import Status
 from fctui.core.runs.labels import Terms
 from fctui.core.trainers.diagnosis_protocol import Symptom
@@ -19,7 +18,7 @@ _LONGEST_WINDOW = 5000
 _GAIN = 0.03
 _STUCK_FAILURE_RATE, _STUCK_SHARE = 0.5, 0.3
 _BLOCKED_SHARE = 0.25
-_WALL_FAILURE_RATE, _WALL_SHARE, _FEWEST_AT_WALL = 0.95, 0.08, 15
+_WALL_SHARE = 0.08
 """A place that hardly any episode passes is worth testing, even if few get there."""
 _PEAK_WINDOWS, _PEAK_EPISODES = 40, 50
 _LEAST_FALL, _SUCCESS_KEPT, _DISTANCE_KEPT = 0.15, 0.6, 0.7
@@ -61,8 +60,7 @@ def learning_of(status: Status, terms: Terms, history: History) -> Learning | No
     symptom, latest = None, history.window(terms.bucket_size, episodes=window)
     if spots := latest.hotspots:
         per_level = (latest.episodes + latest.restarts) / levels
-        fewest = max(_FEWEST_AT_WALL, _WALL_SHARE * per_level)
-        wall = next((s for s in spots if s.failure_rate >= _WALL_FAILURE_RATE and s.count >= fewest), None)
+        wall = next((s for s in spots if s.is_wall and s.count >= _WALL_SHARE * per_level), None)
         spot = stuck or wall or spots[0]
         near = (s for s in spots if s.level == spot.level and abs(s.start - spot.start) <= terms.bucket_size)
         failed = sum(each.count for each in near)
@@ -84,12 +82,9 @@ def _flat_since(history: History, share: float) -> int | None:
     after = history.score(last - span, last, _LONGEST_WINDOW)
     if min(before.episodes, after.episodes) < _FEWEST_IN_WINDOW:
         return None
-    success_noise = math.hypot(
-        *(math.sqrt(s.success * (1 - s.success) / s.episodes) for s in (before, after))
-    )
-    succeeds_more = after.success - before.success > max(_GAIN, Z_95 * success_noise)
-    distance_noise = math.hypot(before.max_pos_error, after.max_pos_error)
-    goes_further = after.max_pos - before.max_pos > _GAIN * abs(before.max_pos) + Z_95 * distance_noise
+    success_noise, distance_noise = before.noise_with(after)
+    succeeds_more = after.success - before.success > max(_GAIN, success_noise)
+    goes_further = after.max_pos - before.max_pos > _GAIN * abs(before.max_pos) + distance_noise
     return None if succeeds_more or goes_further else last - span
 
 
@@ -126,5 +121,5 @@ def _peak(history: History, recent: Score) -> Score | None:
         if lowest > wilson_interval(recent.success * recent.episodes, recent.episodes)[1]:
             return best
     best = max(scores, key=lambda score: score.max_pos)
-    at_most = recent.max_pos + Z_95 * math.hypot(best.max_pos_error, recent.max_pos_error)
+    at_most = recent.max_pos + best.noise_with(recent)[1]
     return best if 0 <= at_most < _DISTANCE_KEPT * best.max_pos and recent.success <= best.success else None

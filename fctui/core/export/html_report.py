@@ -21,6 +21,7 @@ from fctui.core.analysis.comparison import (
     setting_text,
     titles_of,
 )
+from fctui.core.analysis.diagnosis import diagnose
 from fctui.core.analysis.findings import findings_of
 from fctui.core.analysis.level_map import draw_map
 from fctui.core.analysis.run_data import RunData
@@ -30,13 +31,17 @@ from fctui.core.export.curve_figure import report_chart
 from fctui.core.export.figures import colour_of, render
 from fctui.core.export.map_figure import map_figure
 from fctui.core.export.setting_labels import labels_of
+from fctui.core.runs.folder import Run
 from fctui.core.runs.labels import best_source
 from fctui.core.runs.notes import read_notes
+from fctui.core.trainers.diagnosis_protocol import Diagnosis, Symptom
 
 _WORST_PLACES = 5
 MAX_LEVELS = 64
 """Each is drawn by a child process."""
 MAX_CHARTS = 64
+MAX_DIAGNOSED = 8
+"""How many failing runs have their causes tested, which takes seconds for each."""
 _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy"
@@ -59,7 +64,7 @@ footer { margin-top: 3em; }
 
 
 def report_of(runs: Sequence[RunData]) -> str:
-    """Return the report's HTML. This blocks while the levels are drawn."""
+    """Return the report's HTML. This blocks while levels are drawn and causes are tested."""
     groups = groups_of(runs)
     runs = [each for group in groups for each in group.runs]
     title = text(" and ".join(group.name for group in groups) if len(groups) < 3 else f"{len(runs)} runs")
@@ -109,12 +114,23 @@ def _summary(data: RunData) -> list[str]:
 
 
 def _findings(runs: Sequence[RunData]) -> list[str]:
+    failing: list[Run] = []
+
+    def tested(run: Run, symptom: Symptom) -> Diagnosis | None:
+        failing.append(run)
+        return diagnose(run, symptom) if len(failing) <= MAX_DIAGNOSED else None
+
     rows = [
         (each.run.name, finding.title, finding.evidence)
         for each in runs
-        for finding in findings_of(each.run, each.status, each.terms, each.history, each.metrics)
+        for finding in findings_of(
+            each.run, each.status, each.terms, each.history, each.metrics, partial(tested, each.run)
+        )
     ]
-    return [f"<h2>Findings</h2>{_table([], rows)}"] if rows else []
+    parts = [f"<h2>Findings</h2>{_table([], rows)}"] if rows else []
+    if untested := ", ".join(run.name for run in failing[MAX_DIAGNOSED:]):
+        parts.append(f'<p class="aside">Causes were not tested for {text(untested)}.</p>')
+    return parts
 
 
 def _curves(groups: Sequence[Group], runs: Sequence[RunData]) -> Iterator[str]:

@@ -12,9 +12,7 @@ from fctui.core.trainers.diagnosis_protocol import Cause, Diagnosis, Fix, Sympto
 from fctui.nes.actions import button_names
 from fctui.nes.diagnosis.baselines import play_baselines
 from fctui.nes.diagnosis.case import DEFAULTS, Case
-from fctui.nes.diagnosis.episodes import (
-    continued,
-)
+from fctui.nes.diagnosis.episodes import continued
 from fctui.nes.diagnosis.limits import stagnation_limit, time_limit
 from fctui.nes.diagnosis.places import causes_at_place
 from fctui.nes.diagnosis.rewards import wrong_reward
@@ -97,8 +95,12 @@ def _failed_guidance(case: Case) -> Iterator[Cause]:
     evidence = "The search has found no route to the level's end."
     if route and route.clears:
         hard = [position for position, rate in route.starts if rate >= LEARNT_BELOW]
-        evidence = f"The agent mostly fails from {len(hard)} of the route's {len(route.starts)} starts"
-        evidence += f", the first at {case.axis} {min(hard):.0f}." if hard else "."
+        evidence = "The agent mostly passes each stretch of the route, but not all of them in one episode."
+        if hard:
+            evidence = (
+                f"The agent mostly fails from {len(hard)} of the route's {len(route.starts)} starts,"
+                f" the first at {case.axis} {min(hard):.0f}."
+            )
     yield Cause("did_not_help", "Guidance has not helped", evidence)
 
 

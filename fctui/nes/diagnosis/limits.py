@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from fctui.core.trainers.diagnosis_protocol import Cause, Fix
 from fctui.nes.diagnosis.branching import Branching
 from fctui.nes.diagnosis.case import DEFAULTS, Case
-from fctui.nes.diagnosis.episodes import (
-    trace_of,
-)
+from fctui.nes.diagnosis.episodes import trace_of
 
 _CUT_OFF_SHARE = 0.3
 

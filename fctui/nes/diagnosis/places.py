@@ -8,9 +8,7 @@ from fctui.core.trainers.diagnosis_protocol import Cause, Fix
 from fctui.nes.actions import button_names, with_actions
 from fctui.nes.diagnosis.branching import Way
 from fctui.nes.diagnosis.case import Case
-from fctui.nes.diagnosis.episodes import (
-    LoggedEpisode,
-)
+from fctui.nes.diagnosis.episodes import LoggedEpisode
 
 _LONG_FALL_STEPS = 4
 """A death counts as certain in advance if nothing could prevent it in this many steps."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from statistics import StatisticsError, correlation, fmean
+from statistics import correlation, fmean
 
 from fctui.core.base.text import long_number
 from fctui.core.trainers.diagnosis_protocol import Cause, Fix
@@ -65,7 +65,7 @@ def wrong_reward(
 
 def _follows_progress(episodes: list[LoggedEpisode]) -> bool:
     paid = [episode.reward_terms.get("plugin", 0.0) for episode in episodes]
-    try:
-        return correlation(paid, [episode.max_pos for episode in episodes]) >= _FOLLOWS_PROGRESS
-    except StatisticsError:  # they all got equally far, or were paid the same
+    reached = [episode.max_pos for episode in episodes]
+    if len(set(reached)) == 1:  # nothing shows what it pays for
         return True
+    return len(set(paid)) > 1 and correlation(paid, reached) >= _FOLLOWS_PROGRESS

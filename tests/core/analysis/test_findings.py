@@ -15,6 +15,7 @@ from fctui.core.analysis.run_data import RunData
 from fctui.core.base.files import write_json
 from fctui.core.runs import resource_usage
 from fctui.core.runs.folder import Best, Status
+from fctui.core.trainers.diagnosis_protocol import Cause, Diagnosis
 from tests.support.folders import append_records, make_run
 
 
@@ -62,6 +63,16 @@ def test_a_wall(run, state, action):
     assert findings["no_gain"].title == "No gain for 30k steps"
 
 
+def test_failed_guidance_leaves_a_fix_to_try(run):
+    configure(run, entropy_coef=0.01)
+    (run.path / "recordings").mkdir()
+    (run.path / "ppo_agent_0_steps.zip").touch()
+    found(run, lambda n: {"outcome": "death", "end_pos": n % 10 * 90})
+    data, diagnosis = RunData(run), Diagnosis([Cause("did_not_help", "Guidance has not helped", "")])
+    findings = findings_of(run, data.status, data.terms, data.history, data.metrics, lambda _: diagnosis)
+    assert [(each.kind, each.action) for each in findings] == [("did_not_help", "map"), ("no_gain", "fork")]
+
+
 def test_a_wall_that_was_passed_is_none(run):
     assert found(run, lambda n: learning(n) | {"end_pos": 700 if n < 680 else 9 * n}) == {}
 
@@ -103,6 +114,22 @@ def test_practice_is_judged_and_not_advised_again(run, monkeypatch, step, end_po
     )
     assert "practice at x 672" in findings[verdict].title
     assert (findings["stuck"].action if "stuck" in findings else None) == action
+
+
+@pytest.mark.parametrize(("clears", "verdict"), [(6, "helped"), (3, "did_not_help")])
+def test_a_change_that_removes_a_wall_has_helped_unless_the_agent_got_worse(run, clears, verdict):
+    change = {"event": "setting_changed", "setting": "guided", "old": False, "new": True}
+    append_records(run.event_log, change | {"timesteps": 50_000})
+
+    def episode(n):
+        if n <= 500 and n % 11 < 2:
+            return {"outcome": "stagnation", "start": "restart", "start_pos": 2900, "end_pos": 3000}
+        if n % 10 < (6 if n <= 500 else clears):
+            return {"outcome": "clear", "end_pos": 2500}
+        return {"outcome": "death", "end_pos": 1500 + n % 3 * 400}
+
+    findings = found(run, episode)
+    assert ("no longer fail at x 2976" in findings[verdict].evidence) == (verdict == "helped")
 
 
 def test_what_failed_in_a_fork_is_not_advised_again(run, tmp_path):
