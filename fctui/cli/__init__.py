@@ -14,7 +14,7 @@ from fctui.cli.shared.parsing import Parser, argument, defaults
 from fctui.core.base import logout
 from fctui.core.base.errors import FctuiError, InputError, cause_of
 from fctui.core.base.text import printable
-from fctui.core.runs.folder import find_run, members_of, runs_directory
+from fctui.core.runs.folder import Run, find_run, members_of, runs_directory
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -67,15 +67,28 @@ def _dispatch(argv: list[str], until_exit: ExitStack) -> None:
 
 def _run_command(args: argparse.Namespace, until_exit: ExitStack) -> None:
     if "run_name" in args:
-        if "for_set" in args and (runs := members_of(args.run_name, args.runs_dir)):
+        level = getattr(args, "level", None)
+        runs = _members(args.run_name, args.runs_dir, level) if "for_set" in args else []
+        if runs and not (level and len(runs) == 1):
             args.for_set(args, runs)
             return
-        args.target = find_run(args.run_name, args.runs_dir, getattr(args, "level", None))
+        args.target = find_run(args.run_name, args.runs_dir, level)
     if "trains" in args:
         from fctui.cli.shared.output_buffer import unblocked_output
 
         until_exit.enter_context(unblocked_output())
     args.handler(args)
+
+
+def _members(name: str, runs_dir: Path, level: str | None) -> list[Run]:
+    """Return the runs of a sweep or a campaign, also of a sweep that was started a moment ago."""
+    if not Run(runs_dir / name).exists:
+        from fctui.core.sweeps.store import list_sweeps
+
+        for sweep in list_sweeps(runs_dir):
+            if sweep.name == name:
+                sweep.wait_until_queued()
+    return members_of(name, runs_dir, level)
 
 
 def _open_cockpit(runs_dir: Path) -> None:

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from fctui.cli.shared.each_run import for_each
 from fctui.cli.shared.output import print_json, print_notes, print_table
 from fctui.cli.shared.parsing import JSON, argument, number_flag, switch
 from fctui.core.analysis.log_summary import Analysis
@@ -12,7 +13,7 @@ from fctui.core.base.files import typed_path
 from fctui.core.base.text import counted
 from fctui.core.control.evaluation import outcome_counts
 from fctui.core.runs import monitor_csv
-from fctui.core.runs.folder import Run, find_run
+from fctui.core.runs.folder import Run, find_run, members_of
 from fctui.core.runs.labels import Terms, terms_for
 
 LOG_HELP = "an episode log, SB3's monitor.csv, or a run's name or folder (default: the latest run)"
@@ -30,6 +31,10 @@ ARGUMENTS = [argument("log", nargs="?", metavar="LOG", help=LOG_HELP), *SUMMARY_
 
 
 def run(args: argparse.Namespace) -> None:
+    is_name = args.log and not typed_path(args.log).exists()
+    if is_name and (runs := members_of(args.log, args.runs_dir)):
+        for_each(args, runs, lambda own: run(argparse.Namespace(**vars(own) | {"log": str(own.target.path)})))
+        return
     analysis = analysis_of(args)
     analysis.update()
     require_episodes(analysis)

@@ -88,8 +88,13 @@ def _runs_dir() -> Path:
 
 
 def _runs(prefix: str) -> Iterable[str]:
-    """Return the names of runs and sweeps that match, or else the paths that do."""
-    names = [*(run.name for run in list_runs(_runs_dir())), *_sweeps(prefix)]
+    """Return the names of runs, sweeps and campaigns that match, or else the paths that do."""
+    runs = list_runs(_runs_dir())
+    names = [*(run.name for run in runs), *_sweeps(prefix)]
+    for run in runs:
+        with suppress(FctuiError):
+            if run.name.startswith(prefix) and (campaign := run.config().campaign) and campaign not in names:
+                names.append(campaign)
     return [name for name in names if name.startswith(prefix)] or _paths(prefix)
 
 

@@ -12,7 +12,7 @@ from fctui.core.base.errors import InputError
 from fctui.core.control.evaluation import GAMES, outcome_counts
 from fctui.core.control.live_changes import checkpoint_named
 from fctui.core.control.targets import Invocation, locate
-from fctui.core.runs.folder import find_run
+from fctui.core.runs.folder import find_run, members_of
 from fctui.core.trainers.descriptor import Trainer, trainer_named
 from fctui.core.trainers.settings import Values
 
@@ -21,7 +21,7 @@ ARGUMENTS: list[Argument] = [
         "players",
         nargs="+",
         metavar="PLAYER",
-        help="a run. For creatures, also a checkpoint, ours or CompetEvo's; PLAYER:1 is its agent 1",
+        help="a run or sweep. For creatures also a checkpoint, ours or CompetEvo's; PLAYER:1 is its agent 1",
     ),
     argument(
         "--checkpoints",
@@ -37,6 +37,9 @@ ARGUMENTS: list[Argument] = [
 def run(args: argparse.Namespace) -> None:
     """Play the match. A trainer that prepares `match` finds the players' names among its options."""
     only = args.only_trainers
+    args.players = [
+        name for word in args.players for name in [r.name for r in members_of(word, args.runs_dir)] or [word]
+    ]
     trainer = trainer_named(only[0] if only else find_run(args.players[0], args.runs_dir).config().trainer)
     if trainer.match is None:
         raise InputError(f"{trainer.title} agents do not play against each other")

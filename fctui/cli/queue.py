@@ -1,16 +1,22 @@
-"""Runs that wait for cores, memory or a GPU. `fctui train --queue` adds one."""
+"""Runs that wait for cores, memory or a GPU. `fctui train --queue` adds one.
+
+The name of a sweep or a campaign stands for its waiting runs.
+"""
 
 import argparse
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from fctui.cli.shared.output import print_json, print_listing, print_notes
-from fctui.cli.shared.parsing import JSON, argument, choice, number_flag, switch
+from fctui.cli.shared.parsing import JSON, argument, choice, defaults, number_flag, switch
 from fctui.cli.shared.queue_flags import cluster_of
 from fctui.cli.shared.targets import RUN
 from fctui.cli.shared.verbs import Verbs
-from fctui.core.base.errors import FctuiError
+from fctui.core.base.errors import FctuiError, InputError
 from fctui.core.base.text import printable
 from fctui.core.control import queueing
 from fctui.core.runs.folder import Run
@@ -40,29 +46,49 @@ def run(args: argparse.Namespace) -> None:
     )
 
 
+def _for_queued(args: argparse.Namespace, runs: list[Run]) -> None:
+    """Apply a verb to those runs of a sweep or a campaign that wait in the queue."""
+    if not (queued := [each for each in runs if each.status().state == "queued"]):
+        raise InputError(f"no run of {args.run_name} is queued")
+    if args.verb == "move":
+        queueing.move_together(queued, _places(args))
+    else:
+        for each in queued:
+            with suppress(queueing.NotWaitingError):  # it has just started
+                _CHANGES[args.verb](each)
+    run(args)
+
+
+_RUN = (RUN, defaults(for_set=_for_queued))
+_CHANGES: dict[str, Callable[[Run], None]] = {
+    "hold": queueing.hold,
+    "release": partial(queueing.hold, held=False),
+    "cancel": queueing.cancel,
+}
+
+
 @VERBS.add(
     "move",
     "change a run's place in the queue",
-    RUN,
+    *_RUN,
     choice("where", ("up", "down", "first", "last")),
     number_flag("--by", default=1, help="places up or down (default: 1)"),
 )
 def _move(args: argparse.Namespace) -> None:
-    places = args.by if args.where in ("up", "down") else queueing.MAX_PLACES
-    queueing.move(args.target, -places if args.where in ("up", "first") else places)
+    queueing.move(args.target, _places(args))
     run(args)
 
 
-@VERBS.add("release", "let a held run start", RUN)
-@VERBS.add("hold", "keep a run waiting until it is released", RUN)
-def _hold(args: argparse.Namespace) -> None:
-    queueing.hold(args.target, held=args.verb == "hold")
-    run(args)
+def _places(args: argparse.Namespace) -> int:
+    places: int = args.by if args.where in ("up", "down") else queueing.MAX_PLACES
+    return -places if args.where in ("up", "first") else places
 
 
-@VERBS.add("cancel", "take a run out of the queue; it can be resumed later", RUN)
-def _cancel(args: argparse.Namespace) -> None:
-    queueing.cancel(args.target)
+@VERBS.add("cancel", "take a run out of the queue; it can be resumed later", *_RUN)
+@VERBS.add("release", "let a held run start", *_RUN)
+@VERBS.add("hold", "keep a run waiting until it is released", *_RUN)
+def _change(args: argparse.Namespace) -> None:
+    _CHANGES[args.verb](args.target)
     run(args)
 
 

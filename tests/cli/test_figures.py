@@ -1,4 +1,4 @@
-"""Figures and tables of scores, and the names of sweeps and campaigns."""
+"""Figures and tables of scores."""
 
 import csv
 import io
@@ -18,29 +18,22 @@ from fctui.core.base.files import write_json
 from fctui.core.control import run_scores
 from fctui.core.export import seed_statistics
 from fctui.core.export.setting_labels import labels_of
-from tests.support.folders import append_records, log_episodes, make_climb, make_run, reconfigure
-from tests.support.waiting import wait_until
+from tests.support.folders import (
+    append_records,
+    log_episodes,
+    make_grid,
+    make_grid_run,
+    make_run,
+)
 
 pytestmark = pytest.mark.usefixtures("toy_trainer")
 
 SLY = r"_a$\frac{$ & 5% | <b>*c* #1 ~^"
 
 
-def member(runs_dir, name, score, gain=2, **settings):
-    """A run of the sweep `grid`, whose evaluation gives `score`."""
-    run = make_climb(runs_dir, name, 1, gain, **settings)
-    write_json(run.config_file, msgspec.structs.replace(run.config(), sweep="grid"))
-    (run.path / "100.camp").write_text(str(score))
-    return run
-
-
 @pytest.fixture
 def grid(runs_dir):
-    return [
-        member(runs_dir, f"grid-{trial}-s{seed}", base + seed / 10, 2 + seed, seed=seed, entropy_coef=entropy)
-        for trial, entropy, base in ((1, 0.01, 0.7), (2, 0.1, 0.1))
-        for seed in range(3)
-    ]
+    return make_grid(runs_dir)
 
 
 def evaluate(target, episodes, options):
@@ -57,58 +50,6 @@ def scored(toy_trainer, monkeypatch):
 
 def texts_in(path):
     return {each.text for each in ElementTree.parse(path).iterfind(".//{*}text")}
-
-
-def test_a_sweeps_name_stands_for_its_runs(fctui, grid):
-    names = [run.name for run in grid]
-    assert [group["runs"] for group in fctui("runs", "compare", "grid", "--json").json["groups"]] == [
-        names[:3],
-        names[3:],
-    ]
-    tagged = fctui("runs", "tag", "grid", "keep", "--json").json
-    assert {name: run["tags"] for name, run in tagged.items()} == {name: ["keep"] for name in names}
-    for command in (("runs", "fork"), ("runs", "watch"), ("replay",), ("analysis",)):
-        assert "needs one run, and the sweep grid has 6: grid-1-s0" in fctui(*command, "grid", code=2).err
-    assert "has ended" in fctui("runs", "stop", "grid", code=2).err
-    assert "the 6 runs of grid" in fctui("runs", "delete", "grid", code=2).err
-    (grid[0].path / "100.camp").unlink()
-    partly = fctui("runs", "evaluate", "grid", code=2)
-    assert "failed for 1 of 6 runs" in partly.err and "grid-2-s2: 100 climbs" in partly.out
-    fctui("runs", "delete", "grid", "--yes")
-    assert not any(run.exists for run in grid)
-
-
-@pytest.mark.slow
-def test_a_running_sweep_is_stopped_and_resumed_as_a_whole(fctui, hill, one_core):
-    fctui(
-        "sweep",
-        "--name",
-        "s",
-        "--trainer",
-        "hill",
-        "--seeds",
-        2,
-        "--set",
-        "total-timesteps=1e9",
-        "--set",
-        "pause=0.02",
-    )
-    wait_until(lambda: len(fctui("runs", "list", "--json").json) == 2)
-    assert "still running" in fctui("runs", "wait", "s", "--timeout", 0, code=1).err
-    assert "has not ended" in fctui("runs", "delete", "s", "--yes", code=2).err
-    assert {run["state"] for run in fctui("runs", "stop", "s", "--json").json.values()} == {"stopped"}
-    assert fctui("sweep", "show", "s", "--json").json["state"] == "stopped"
-    assert list(fctui("runs", "resume", "s", "--json").json) == ["s-s0", "s-s1"]
-    assert fctui("sweep", "show", "s", "--json").json["state"] == "running"
-
-
-def test_a_level_chooses_among_a_campaigns_runs(fctui, runs_dir):
-    for level in ("east", "west"):
-        run = reconfigure(make_run(runs_dir, f"tour-{level}", trainer="toy"), level, campaign="tour")
-        log_episodes(run, len(level) + (level == "west"), "fall", 70, level=level)
-    assert len(fctui("runs", "episodes", "tour", "--level", "west", "--at", 70, "--json").json) == 5
-    assert "the campaign tour has 2" in fctui("runs", "episodes", "tour", "--at", 70, code=2).err
-    assert "give --level" in fctui("runs", "map", "tour", "a.png", code=2).err
 
 
 @pytest.mark.parametrize(
@@ -163,8 +104,8 @@ def test_a_map_has_hotspots_and_an_axis_even_without_a_picture(fctui, runs_dir):
 
 @pytest.mark.usefixtures("scored")
 def test_a_table_has_a_row_for_each_setting(fctui, runs_dir, grid):
-    member(runs_dir, "grid-3-s0", 0.5, seed=0, entropy_coef=1.0)
-    (member(runs_dir, "grid-3-s1", 0, seed=1, entropy_coef=1.0).path / "100.camp").unlink()
+    make_grid_run(runs_dir, "grid-3-s0", 0.5, seed=0, entropy_coef=1.0)
+    (make_grid_run(runs_dir, "grid-3-s1", 0, seed=1, entropy_coef=1.0).path / "100.camp").unlink()
     table = fctui("runs", "table", "grid", "--episodes", 7).out
     assert [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines()[2:5]] == [
         ["0.01", "3", "12k", "80.0 [70.0, 90.0]", "too few seeds to say"],
@@ -186,7 +127,7 @@ def test_a_table_has_a_row_for_each_setting(fctui, runs_dir, grid):
 @pytest.mark.usefixtures("scored")
 def test_text_stays_text_in_a_table(fctui, runs_dir):
     for n, level in enumerate((SLY, "[=1--2", "=cmd")):
-        member(runs_dir, f"grid-{n}", 0.5, level=level)
+        make_grid_run(runs_dir, f"grid-{n}", 0.5, level=level)
     tables = {
         name: fctui("runs", "table", "grid", "--format", name).out for name in ("markdown", "latex", "csv")
     }

@@ -99,9 +99,12 @@ def test_a_campaign_is_stopped_and_goes_on_where_it_left_off(fctui, runs_dir):
         assert campaign.wait(90) == 0
     done = first.status()
     fctui(*command, "--level", "1-2,1-3", "--time-limit", 600, "--detach")
+    assert list(fctui("runs", "stop", "c", "--json").json) == [second.name]
+    assert fctui("runs", "resume", "c", "--json").json[second.name]["state"] != "stopped"
     wait_until(lambda: has_trained(second))
     fctui("runs", "stop", second.name)
-    wait_until(lambda: "campaign is stopped" in (runs_dir / "c.log").read_text())
+    assert fctui("runs", "wait", "c", "--json").json[second.name]["state"] == "stopped"
+    assert "campaign is stopped" in (runs_dir / "c.log").read_text()
     assert not (runs_dir / "c-1-3").exists()
 
     results = fctui(*command, "--time-limit", 1, "--json")

@@ -52,3 +52,22 @@ def make_climb(runs_dir: Path, name: str, created: float, gain: float, **setting
         if n % 10 == 0:
             append_records(run.metric_log, stamp | {"train/loss": 1000 / (gain * n) ** 2, "time/fps": 100})
     return run
+
+
+def make_grid_run(runs_dir: Path, name: str, score: float, gain: float = 2, **settings: object) -> Run:
+    """A run of the sweep `grid`, whose evaluation gives `score`."""
+    run = make_climb(runs_dir, name, 1, gain, **settings)
+    write_json(run.config_file, replace(run.config(), sweep="grid"))
+    (run.path / "100.camp").write_text(str(score))
+    return run
+
+
+def make_grid(runs_dir: Path) -> list[Run]:
+    """The sweep `grid`: two settings with three seeds each."""
+    return [
+        make_grid_run(
+            runs_dir, f"grid-{trial}-s{seed}", base + seed / 10, 2 + seed, seed=seed, entropy_coef=entropy
+        )
+        for trial, entropy, base in ((1, 0.01, 0.7), (2, 0.1, 0.1))
+        for seed in range(3)
+    ]

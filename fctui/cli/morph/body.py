@@ -10,7 +10,7 @@ from fctui.cli.shared.output import print_json, print_table
 from fctui.cli.shared.parsing import FORCE, argument
 from fctui.core.base.errors import InputError, cause_of
 from fctui.core.base.files import check_output, replacing, typed_path
-from fctui.core.runs.folder import Run
+from fctui.core.runs.folder import Run, members_of
 from fctui.morph.catalog import BODIES, parse_body
 
 if TYPE_CHECKING:
@@ -98,6 +98,8 @@ def _find(args: argparse.Namespace) -> "tuple[Creature, Floats, Path | None]":
         try:
             path, index = locate(args.body, args.runs_dir)
         except InputError:
+            if members_of(args.body, args.runs_dir):
+                raise
             raise InputError(f"{no_body} (nor is there such a run)") from None
         checkpoint = checkpoint_at(path, args.ckpt, args.cfg)
         agent = agent_of(checkpoint, index)

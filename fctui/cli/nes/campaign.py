@@ -1,7 +1,8 @@
 """Train one agent for each level, in turn, each to a clear rate or a time limit.
 
 Each level is an ordinary run, named NAME-LEVEL. Ctrl-C, or stopping the current run, stops the campaign;
-the same command resumes it. A new campaign is --guided if the game allows that, unless you give --no-guided.
+the same command, or `fctui runs resume NAME`, resumes it. A new campaign is --guided if the game allows that,
+unless you give --no-guided.
 """
 
 import argparse
@@ -15,9 +16,9 @@ from fctui.cli.shared.run_summary import summary_of
 from fctui.cli.shared.training import display_for, settings_flags, settings_from, train_here
 from fctui.cli.train import NES_CONFIG_HELP
 from fctui.core.base.errors import InputError
-from fctui.core.base.processes import spawn_detached
 from fctui.core.base.text import printable, short_count, short_duration
 from fctui.core.launch.campaign import Campaign
+from fctui.core.launch.campaign_process import CampaignProcess
 from fctui.core.launch.plan import readable_runs
 from fctui.core.runs.folder import NO_STEP_LIMIT, checked_name
 from fctui.nes.descriptor import TRAINER
@@ -50,20 +51,26 @@ def run(args: argparse.Namespace) -> None:
     )
     if "guided" not in values:
         campaign = replace(campaign, values=values | {"guided": _guided_by_default(campaign)})
+    process = CampaignProcess(args.runs_dir, campaign.name)
+    words = [word for word in args.argv if word != "--detach"]
     unfinished = list(campaign.remaining())  # every level is checked before the first one starts
-    if args.detach and unfinished:
-        _detach(campaign, args.argv)
-        if args.json:
-            _report(campaign, as_json=True)
-        return
+    if unfinished and args.detach:
+        process.detach(words)
+        print(printable(f"The campaign {campaign.name} goes on detached; `fctui` shows it"), file=sys.stderr)
+    elif unfinished:
+        with process.running_here(words):
+            _train(campaign, args)
+    if args.json or not (unfinished and args.detach):
+        _report(campaign, args.json)
 
+
+def _train(campaign: Campaign, args: argparse.Namespace) -> None:
     for plan, seconds in campaign.remaining():
         with display_for(args) as display:
             status = train_here(plan, seconds, display)
         if status.state != "finished":
             print("The campaign is stopped; the same command resumes it", file=sys.stderr)
             break
-    _report(campaign, args.json)
 
 
 def _guided_by_default(campaign: Campaign) -> bool:
@@ -77,13 +84,6 @@ def _guided_by_default(campaign: Campaign) -> bool:
         print(printable(f"Note: the campaign is not guided, as {error}"), file=sys.stderr)
         return False
     return True
-
-
-def _detach(campaign: Campaign, argv: list[str]) -> None:
-    campaign.runs_dir.mkdir(parents=True, exist_ok=True)
-    words = [word for word in argv if word != "--detach"]
-    spawn_detached("fctui", words, campaign.runs_dir / f"{campaign.name}.log")
-    print(printable(f"The campaign {campaign.name} goes on detached; `fctui` shows it"), file=sys.stderr)
 
 
 def _report(campaign: Campaign, as_json: bool) -> None:

@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> None:
         cluster_of(args)  # records that this user trusts the cluster
         control.resume_sweep(sweep, flags_only(sweep, args))
     waits = args.wait or args.what == "wait"
-    while waits and sweep.state_of(sweep.read()) == "running":
+    while waits and sweep.is_running:
         time.sleep(0.3)
     print_sweep(sweep, args, whole=waits or args.what == "show")
     if sweep.waits_for_user():

@@ -4,8 +4,8 @@ import fcntl
 import shlex
 import time
 import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fctui.core.base import logout
@@ -146,6 +146,19 @@ def move(run: Run, places: int) -> None:
             after = others[target] if target < len(others) else queue.next_order()
             ticket.order = (before + after) / 2
             write_ticket(path, ticket)
+
+
+def move_together(runs: Sequence[Run], places: int) -> None:
+    """Move several queued runs, none of which passes another."""
+    named = runs[0].status().ticket
+    tickets = Queue(Path(named).parent).tickets().values() if named else ()
+    line = [Run(Path(ticket.run)).name for ticket in tickets if ticket.grant is None]
+    by_name, step = {run.name: run for run in runs}, 1 if places > 0 else -1
+    # Counted from the end that they move towards, a run can come no nearer than the number before it.
+    ours = [(distance, by_name[name]) for distance, name in enumerate(line[::-step]) if name in by_name]
+    for rank, (distance, run) in enumerate(ours):
+        with suppress(NotWaitingError):
+            move(run, step * min(abs(places), distance - rank))
 
 
 def cancel(run: Run) -> None:

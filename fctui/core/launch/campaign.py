@@ -1,4 +1,4 @@
-"""Campaigns, which train one level after another. Each level is an ordinary run; there is no other state."""
+"""Campaigns, which train one level after another. Their progress is in each level's ordinary run."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

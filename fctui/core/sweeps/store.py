@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ from fctui.core.trainers import trusted_flags
 from fctui.core.trainers.descriptor import trainer_named
 
 TrialState = Literal["running", "done", "pruned", "failed"]
+
+_QUEUEING_SECONDS = 20
 
 
 class Trial(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -102,6 +105,21 @@ class Sweep:
         if (state := self.read().state) != "running":  # its marker also goes when it ends
             return state
         return "lost" if trusted_flags.is_own(record.subject) else "stopped"
+
+    @property
+    def is_running(self) -> bool:
+        return self.file.exists() and self.state_of(self.read()) == "running"
+
+    def wait_until_queued(self) -> None:
+        """Give the dispatcher a moment to create the runs of the trials that have begun."""
+        deadline = time.monotonic() + _QUEUEING_SECONDS
+        while self.is_running and time.monotonic() < deadline:
+            record = self.read()
+            begun = (trial for trial in record.trials if trial.state == "running")
+            runs = (run for trial in begun for run in self.runs_of(record.spec, trial).values())
+            if record.trials and all(run.exists for run in runs):
+                return
+            time.sleep(0.1)
 
     def waits_for_user(self) -> bool:
         """Return whether the sweep was left running by someone other than this user."""
