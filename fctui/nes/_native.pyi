@@ -56,6 +56,7 @@ class Rules:
         profile_terms: Sequence[int],
         weights: Sequence[float],
         tiles: object | None,
+        screen: tuple[int, int, int] | None = None,
     ) -> None: ...
 
     states: NDArray[np.uint8]
@@ -176,6 +177,9 @@ class Batch:
         rules: Rules | None = None,
     ) -> None:
         """Start a step on the `threads - 1` workers. Leave `ram` and `jammed` alone until `wait`."""
+
+    def share_trackers(self, rules: Rules) -> None:
+        """Let `rules` write the screen view of these consoles, which must be `tracked`."""
 
     def share_cartridge_ram(self, rules: Rules) -> None:
         """Let the rules' formulas read the first 8 KiB of each console's cartridge RAM from now on."""

@@ -109,7 +109,14 @@ def prepare_run(values: Values, previous_facts: Values | None) -> Prepared:
 def _new_game(settings: Settings) -> Game[Settings]:
     settings = _with_observation(settings)
     game = set_up(settings)
+    if settings.observation_type == "auto" and _suits_screen(game):
+        game = set_up(settings := dataclasses.replace(settings, observation_type="screen"))
     return set_up(with_guided_defaults(settings, game)) if settings.guided else game
+
+
+def _suits_screen(game: Game[Settings]) -> bool:
+    """Whether a new run should observe `screen` in place of the environment's own default."""
+    return game.settings.observation_type == "ram" and BACK_ENDS[game.settings.emulator].has_tracker
 
 
 def _with_timing_of_play(values: Values) -> Values:

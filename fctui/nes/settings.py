@@ -7,7 +7,17 @@ from fctui.core.trainers.resources import budget_setting
 from fctui.core.trainers.settings import setting
 from fctui.nes.actions import ACTION_SETS
 
-OBSERVATION_TYPES = ("tiles", "tiles_place", "tiles_level", "ram", "gray", "rgb", "gray_ram", "rgb_ram")
+OBSERVATION_TYPES = (
+    "tiles",
+    "tiles_place",
+    "tiles_level",
+    "screen",
+    "ram",
+    "gray",
+    "rgb",
+    "gray_ram",
+    "rgb_ram",
+)
 REWARD_PROFILES = ("progress", "smb_progress", "smb_dense", "none")
 EMULATORS = ("auto", "native", "nes-py", "nes-py-aligned")
 POLICY_PRESETS = (
@@ -33,7 +43,8 @@ class EnvSettings:
         suggestions=("smb", "sprout"))
 
     observation_type: str = setting(
-        "auto", "What the agent observes. auto: what the policy preset needs, else tiles, else ram.",
+        "auto", "What the agent observes. auto: what the policy preset needs, else tiles, else screen"
+        " (in Gymnasium, ram).",
         "Agent's view", change="fork", choices=("auto", *OBSERVATION_TYPES))
     resize: tuple[int, int] | None = setting(
         None, "Height and width of pixel observations. Unset: 84 84 in training, else the whole 240 256.",
@@ -41,7 +52,7 @@ class EnvSettings:
     frame_skip: int = setting(
         4, "Frames for which each action is held.", "Agent's view", change="fixed", at_least=1, at_most=240)
     frame_stack: int | None = setting(
-        None, "Steps stacked in one observation. Unset: 2 for tiles, 4 for pixels. RAM is never stacked.",
+        None, "Steps stacked in one observation. Unset: 4 for pixels, else 2. RAM is never stacked.",
         "Agent's view", change="fixed", at_least=1, at_most=32)
     blank_history: bool = setting(
         False, "Fill a new episode's stack with black frames, like SB3's VecFrameStack, not with its first.",

@@ -1,5 +1,6 @@
 set(rules_sources
-  rules/program.cpp rules/progress.cpp rules/rewards.cpp rules/rules.cpp rules/stagnation.cpp rules/tile_view.cpp)
+  rules/program.cpp rules/progress.cpp rules/rewards.cpp rules/rules.cpp rules/stagnation.cpp rules/tile_view.cpp
+  screen/view.cpp)
 # A profile's numbers may overflow, and a fused multiply-add would change the last bit of a reward.
 set_source_files_properties(${rules_sources} PROPERTIES COMPILE_OPTIONS "-fwrapv;-ffp-contract=off")
 

@@ -43,6 +43,7 @@ void Console::reset() {
 }
 
 void Console::run(int frames, bool draw) {
+    if (tracker_) tracker_->begin_step();
     for (int left = frames; left > 0; --left) {
         if (draw && left == 1) {
             allocate_picture();

@@ -68,6 +68,13 @@ void share_cartridge_ram(Batch& batch, rules::PyRules& given) {
         given.rules->cartridge_ram[i] = with_console(batch, i, [](Console& c) { return c.bus.board->ram(); });
 }
 
+void share_trackers(Batch& batch, rules::PyRules& given) {
+    require(given.rules->count() == batch.count(), "the rules must be for as many consoles");
+    require(batch.row_size() > kRamSize, "the batch must be tracked");
+    for (int i = 0; i < batch.count(); ++i)
+        given.rules->trackers[i] = with_console(batch, i, [](Console& c) { return c.tracker(); });
+}
+
 void observe_into(Batch& batch, const Input<u8, nb::ndim<4>>& out, bool gray,
                   const Input<const bool, nb::ndim<1>>& mask, bool fill, const Input<u8, nb::ndim<4>>& copy) {
     const size_t channels = gray ? 1 : 3;
@@ -197,6 +204,7 @@ NB_MODULE(_native, m) {
         .def("step_async", step<false>, "buttons"_a, "frames"_a, "draw"_a = false, "rules"_a.none() = nb::none())
         .def("wait", [](Batch& self) { without_gil(self, [&] { self.wait(); }); })
         .def("share_cartridge_ram", share_cartridge_ram, "rules"_a, nb::keep_alive<2, 1>())
+        .def("share_trackers", share_trackers, "rules"_a, nb::keep_alive<2, 1>())
         // Converting `out` would write into a temporary copy.
         .def("observe_into", observe_into, "out"_a.noconvert(), "gray"_a, "mask"_a.none() = nb::none(),
              "fill"_a = false, "copy"_a.noconvert().none() = nb::none())

@@ -170,10 +170,10 @@ def test_tiles_can_read_cartridge_ram(runs_dir):
     Path("a.toml").write_text(f'name = "a"\nprogress = "time"\n[start]\n[tiles]\nfeatures = {features}')
     env = BatchEnv(set_up(EnvSettings(rom="a.nes", game="a.toml", frame_stack=1)), 2)
     env.restart(idle_frames=0)
-    assert env.rules.tile_views.tolist() == [[3, 1, 0.5]] * 2
+    assert env.rules.views.tolist() == [[3, 1, 0.5]] * 2
     env.consoles.batch.poke(1, 0x6005, 2)
     env.press(np.zeros(2, np.uint8))
-    assert env.rules.tile_views.tolist() == [[3, 1, 0.5], [3, 2, 1]]
+    assert env.rules.views.tolist() == [[3, 1, 0.5], [3, 2, 1]]
 
 
 @pytest.mark.parametrize(

@@ -98,6 +98,10 @@ class Consoles(ABC):
             "emulator",
         )
 
+    def share_trackers(self, rules: "_native.Rules") -> None:
+        """Let the rules read the picture's tables, for the screen view. The consoles must be tracked."""
+        raise NotImplementedError(f"{self.name} has no tracker")
+
     def wait(self) -> None:  # noqa: B027 (nothing to wait for, unless a back end overlaps)
         pass
 

@@ -72,6 +72,9 @@ class NativeConsoles(Consoles):
     def share_cartridge_ram(self, rules: "_native.Rules") -> None:
         self.batch.share_cartridge_ram(rules)
 
+    def share_trackers(self, rules: "_native.Rules") -> None:
+        self.batch.share_trackers(rules)
+
     def _both_pads(self, buttons: Bytes) -> Bytes:
         if buttons.ndim == 2:
             return buttons

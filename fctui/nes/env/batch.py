@@ -14,7 +14,6 @@ from fctui.nes.actions import A
 from fctui.nes.emulators.consoles import Bytes, Consoles, Mask, Start
 from fctui.nes.env.game_setup import Game
 from fctui.nes.env.observations import OBSERVATIONS, Observer, PluginObservation
-from fctui.nes.env.observations.tiles import Tiles
 from fctui.nes.env.pads import for_consoles, random_delays, run_delayed_frames
 from fctui.nes.env.progress import Bookmark, Numbers
 from fctui.nes.env.rules import Rules
@@ -87,8 +86,8 @@ class BatchEnv:
         """Called with the consoles that are about to restart, while their episodes can still be read."""
         self.consoles: Consoles = game.consoles(count, beside.consoles if beside else None)
         parts = () if game.plugin.observe else OBSERVATIONS[settings.observation_type].parts
-        tiles = any(issubclass(part, Tiles) for part in parts)
-        self.rules = rules = Rules(game.profile, settings, count, game.reward_weights, tiles)
+        view = parts[0].view if parts else None
+        self.rules = rules = Rules(game.profile, settings, count, game.reward_weights, view)
         self.progress, self.stagnation, self.ends = rules.progress, rules.stagnation, rules.ends
         self.steps = rules.steps
         self.random = np.random.default_rng(seed)

@@ -60,7 +60,7 @@ class Game(Generic[S_co]):
     @property
     def tracked(self) -> bool:
         """Whether its consoles must follow the camera and the player."""
-        return self.profile.formulas.reads_tracker
+        return self.profile.formulas.reads_tracker or self.settings.observation_type == "screen"
 
     def consoles(self, count: int, beside: Consoles | None = None) -> Consoles:
         threads = 1 if self.settings.vec_env == "dummy" else self.settings.threads or usable_cpus()
@@ -139,6 +139,10 @@ def set_up(settings: S, rom: Rom | None = None, profile: Profile | None = None) 
     observation = OBSERVATIONS[observation_type]
     for part in observation.parts:
         part.check(profile)
+    if observation.view == "screen" and not BACK_ENDS[emulator].has_tracker:
+        raise InputError(
+            f"--observation-type screen needs the native emulator, not {emulator}", "observation_type"
+        )
     if settings.resize and not observation.has_image:
         raise InputError(f"--resize is for pixels, but --observation-type is {observation_type}", "resize")
     if settings.resize and settings.resize[0] > SCREEN_HEIGHT:

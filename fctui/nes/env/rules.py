@@ -22,6 +22,7 @@ from fctui.nes.games.program import Formula, require_native
 from fctui.nes.settings import EnvSettings
 
 _MEASURES = {"right": "rising", "down": "rising", "score": "rising", "left": "falling", "up": "falling"}
+_SCREEN_PLAYER_CELLS = {"right": (6, 2), "left": (6, 9), "up": (8, 6), "down": (4, 6)}
 
 
 @dataclass
@@ -42,8 +43,13 @@ def reward_terms(profile: Profile, reward_profile: str) -> tuple[str, ...]:
     return (*_native.REWARD_TERMS[reward_profile], *(profile.terms if reward_profile == "progress" else ()))
 
 
+def screen_player_cell(profile: Profile) -> tuple[int, int]:
+    """Return the player's row and column in the screen view, which shows more of what lies ahead."""
+    return _SCREEN_PLAYER_CELLS.get(profile.progress, (6, 6))
+
+
 class Rules:
-    """Progress, stagnation, episode ends, reward terms and the tile view of N consoles, on any emulator.
+    """Progress, stagnation, episode ends, reward terms and the view of N consoles, on any emulator.
 
     Give `native` to `Consoles.step_async`, which advances the rules. All arrays here are live.
     """
@@ -54,9 +60,9 @@ class Rules:
         settings: EnvSettings,
         count: int,
         weights: Mapping[str, float] | None = None,
-        tiles: bool = False,
+        view: str | None = None,
     ) -> None:
-        """Without the terms' `weights` there is no reward, and without `tiles` no view."""
+        """Without the terms' `weights` there is no reward, and without "tiles" or "screen" no `view`."""
         formulas, scale = profile.formulas, profile.file.progress_scale
         reward = "none" if weights is None else settings.reward_profile
         self.profile, self.term_names = profile, reward_terms(profile, reward)
@@ -83,7 +89,8 @@ class Rules:
             reward=reward,
             profile_terms=[term.index for term in profile.terms.values()],
             weights=[weights[term] for term in self.term_names] if weights else [],
-            tiles=_tile_view(profile, settings.frame_stack or 1) if tiles else None,
+            tiles=_tile_view(profile, settings.frame_stack or 1) if view == "tiles" else None,
+            screen=(*screen_player_cell(profile), settings.frame_stack or 1) if view == "screen" else None,
         )
         formats, offsets = zip(*_native.STATE_FIELDS.values(), strict=True)
         names, size = list(_native.STATE_FIELDS), native.states.shape[1]
@@ -95,10 +102,10 @@ class Rules:
         self.ends = Ends(**{name: state[f"ended_{name}"] for name in Ends.__dataclass_fields__})
         self.terminated, self.truncated, self.steps = state["terminated"], state["truncated"], state["steps"]
         self.holds_a = state["holds_a"]
-        """The tile view shows this. Set it before a step or a restart."""
+        """The view shows this. Set it before a step or a restart."""
         self.terms = native.terms
         """[terms, N]: the last step's reward, weighted."""
-        self.tile_views = native.views
+        self.views = native.views
         self.counters = native.states.view(np.int64)
         """[N, k]: the state of progress, stagnation and the reward. A row can be saved and written back."""
         self._before, self._now = native.before, native.now
@@ -128,7 +135,7 @@ class Rules:
 
     def state_arrays(self) -> list[Numbers]:
         """Return all that later steps depend on, each with a row for each console."""
-        return [self.counters, self._before, self._now, self.native.novelty, self.tile_views]
+        return [self.counters, self._before, self._now, self.native.novelty, self.views]
 
 
 class _LiveReading(Reading):

@@ -21,7 +21,7 @@ from fctui.nes.games.program import Formula, Program
 RAM_BYTES = 2048
 TRACKED = (
     *("camera_x", "camera_y", "player_x", "player_y"),
-    *("missing_frames", "ignored_frames", "blank_frames", "cuts", "respawns"),
+    *("missing_frames", "ignored_frames", "blank_frames", "cuts", "respawns", "speed_x", "speed_y"),
 )
 """The values that native/nes/screen/tracker.h finds in any game, in its order."""
 MAX_FORMULA_LENGTH = 600

@@ -14,16 +14,18 @@ struct Field {
 
     bool empty() const { return top == bottom; }
 
-    // The tile at a place on the screen, and its palette. The place may be off the screen.
-    struct Cell {
-        int tile, palette;
+    // The aligned square of 16 pixels at a place on the screen, or just off it.
+    struct Square {
+        std::array<u8, 4> tiles;
+        int palette;
     };
-    Cell at(int screen_x, int screen_y) const {
-        const int column = (x + screen_x) >> 3 & 63, line = (y + screen_y + 2 * kHeight) % (2 * kHeight);
-        const int row = line % kHeight >> 3, across = column & 31;
-        const u8* table = map.nametable[line / kHeight * 2 + column / 32];
-        const int attributes = table[0x3C0 + row / 4 * 8 + across / 4];
-        return {table[row * 32 + across], attributes >> ((row & 2) * 2 + (across & 2)) & 3};
+    Square square_at(int screen_x, int screen_y) const {
+        const unsigned column = (x + screen_x) >> 4 & 31, line = unsigned(y + screen_y + 2 * kHeight) % (2 * kHeight);
+        const unsigned down = line % kHeight / 16, across = column % 16;
+        const u8* table = map.nametable[line / kHeight * 2 + column / 16];
+        const u8* first = table + down * 64 + across * 2;
+        const int attributes = table[0x3C0 + down / 2 * 8 + across / 2];
+        return {{first[0], first[1], first[32], first[33]}, attributes >> (down % 2 * 4 + across % 2 * 2) & 3};
     }
 
     // The 16 bytes of a pattern.

@@ -88,13 +88,21 @@ std::optional<TileView> to_tile_view(nb::handle tiles) {
 void construct_rules(PyRules* self, const Program& program, int count, std::map<std::string, int> values,
                      i64 frame_skip, i64 step_limit, Measure measure, int measured, double scale, i64 max_step,
                      std::tuple<i64, i64, double, double, double> stagnation, std::string reward,
-                     std::vector<int> profile_terms, std::vector<double> weights, nb::handle tiles) {
-    Settings settings{std::move(values),  frame_skip,
-                      step_limit,         measure,
-                      measured,           scale,
-                      max_step,           std::make_from_tuple<StagnationSettings>(stagnation),
-                      std::move(reward),  std::move(profile_terms),
-                      std::move(weights), to_tile_view(tiles)};
+                     std::vector<int> profile_terms, std::vector<double> weights, nb::handle tiles,
+                     std::optional<std::array<int, 3>> screen) {
+    Settings settings{std::move(values),
+                      frame_skip,
+                      step_limit,
+                      measure,
+                      measured,
+                      scale,
+                      max_step,
+                      std::make_from_tuple<StagnationSettings>(stagnation),
+                      std::move(reward),
+                      std::move(profile_terms),
+                      std::move(weights),
+                      to_tile_view(tiles),
+                      screen ? std::optional(std::make_from_tuple<screen::View>(*screen)) : std::nullopt};
     new (self) PyRules{std::make_shared<Rules>(program, std::move(settings), count)};
 }
 
@@ -161,7 +169,7 @@ void bind(nb::module_& m) {
     nb::class_<PyRules>(m, "Rules")
         .def("__init__", construct_rules, "program"_a, "count"_a, "values"_a, "frame_skip"_a, "step_limit"_a,
              "measure"_a, "measured"_a, "scale"_a, "max_step"_a, "stagnation"_a, "reward"_a, "profile_terms"_a,
-             "weights"_a, "tiles"_a.none())
+             "weights"_a, "tiles"_a.none(), "screen"_a.none() = nb::none())
         .def_prop_ro("states", rows<u8>(&Rules::states))
         .def_prop_ro("before", rows<i64>(&Rules::before))
         .def_prop_ro("now", rows<i64>(&Rules::now))

@@ -37,6 +37,7 @@ Rules::Rules(Program program, Settings settings, int count)
 
     states.resize(count);
     cartridge_ram.resize(count);
+    trackers.resize(count);
     for (State& state : states) state.limit = settings_.stagnation.frames;
     before.resize(count * history_size());
     now.resize(count * history_size());
@@ -61,7 +62,7 @@ void Rules::restart(int console, const u8* ram, const std::optional<Bookmark>& b
     if (bookmark) continue_progress(s, *bookmark, settings_.max_step, settings_.measure == Measure::rising);
     restart_stagnation(s);
     restart_reward(s);
-    if (settings_.tiles) settings_.tiles->update(results, s, true, views.data() + console * view_size());
+    update_view(console, results, true);
 }
 
 void Rules::step(int console, const u8* ram, bool jammed) {
@@ -91,7 +92,7 @@ void Rules::step(int console, const u8* ram, bool jammed) {
         const double value = term < owned ? own[term] : finite(results[settings_.profile_terms[term - owned]]);
         terms[term * count() + console] = value * settings_.weights[term];
     }
-    if (settings_.tiles) settings_.tiles->update(results, s, false, views.data() + console * view_size());
+    update_view(console, results, false);
 }
 
 void Rules::read_values(State& s, const Program::Results& results) const {
@@ -112,6 +113,13 @@ void Rules::update_measure(State& s, const Program::Results& results) const {
         case Measure::time:
         case Measure::reward: s.measure = to_integer(s.total * scale); break;
     }
+}
+
+void Rules::update_view(int console, const Program::Results& results, bool fill) {
+    float* const view = views.data() + console * view_size();
+    if (settings_.tiles) settings_.tiles->update(results, states[console], fill, view);
+    else if (settings_.screen && trackers[console])
+        settings_.screen->update(*trackers[console], states[console].holds_a, fill, view);
 }
 
 void Rules::update_ends(State& s, bool jammed) const {

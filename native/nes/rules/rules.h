@@ -1,4 +1,4 @@
-// Turns the RAM of a batch of consoles into progress, episode ends, reward terms and the tile view.
+// Turns the RAM of a batch of consoles into progress, episode ends, reward terms and the tile or screen view.
 #pragma once
 
 #include <map>
@@ -8,6 +8,7 @@
 #include "nes/rules/program.h"
 #include "nes/rules/state.h"
 #include "nes/rules/tile_view.h"
+#include "nes/screen/view.h"
 
 namespace nes::rules {
 
@@ -28,6 +29,7 @@ struct Settings {
     std::vector<int> profile_terms;  // doubles
     std::vector<double> weights;     // of the reward's terms, and then of those of the profile's that are paid
     std::optional<TileView> tiles;
+    std::optional<screen::View> screen;  // in place of `tiles`
 };
 
 // All that a later step depends on is in the public arrays. Different consoles may step on different threads.
@@ -39,7 +41,9 @@ public:
     int count() const { return int(states.size()); }
     size_t term_count() const { return settings_.weights.size(); }
     size_t history_size() const { return program_.history_size(); }
-    size_t view_size() const { return settings_.tiles ? settings_.tiles->size() : 0; }
+    size_t view_size() const {
+        return settings_.tiles ? settings_.tiles->size() : settings_.screen ? settings_.screen->size() : 0;
+    }
 
     void check_row_size(size_t size) const { program_.check_row_size(size); }
 
@@ -54,11 +58,13 @@ public:
 
     std::vector<double> terms;  // the last step's, weighted; a row for each term
 
-    std::vector<const u8*> cartridge_ram;  // each console's, for Memory; null until an emulator provides it
+    std::vector<const u8*> cartridge_ram;          // each console's, for Memory; null until an emulator provides it
+    std::vector<const screen::Tracker*> trackers;  // likewise, for the screen view
 
 private:
     void read_values(State& state, const Program::Results& results) const;
     void update_measure(State& state, const Program::Results& results) const;
+    void update_view(int console, const Program::Results& results, bool fill);
     void update_ends(State& state, bool jammed) const;
 
     const Program program_;

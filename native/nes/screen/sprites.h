@@ -63,8 +63,7 @@ public:
         }
     }
 
-    int size() const { return count_; }
-    const Sprite& operator[](int index) const { return sprites_[index]; }
+    void clear() { count_ = 0; }
     const Sprite* begin() const { return sprites_.data(); }
     const Sprite* end() const { return begin() + count_; }
 

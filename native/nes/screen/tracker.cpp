@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdlib>
+#include <numeric>
 
 #include "nes/console.h"
 
@@ -28,6 +29,8 @@ enum Button : u8 { kA = 0x01, kUp = 0x10, kDown = 0x20, kLeft = 0x40, kRight = 0
 void count(int& frames) { frames = std::min(frames + 1, kMostFrames); }
 void travel(int& place, int pixels) { place = std::clamp(place + pixels, -kMostPixels, kMostPixels); }
 
+bool is_far(int dx, int dy) { return std::max(std::abs(dx), std::abs(dy)) > kJumpPixels; }
+
 // A player grows and ducks with its feet in place.
 int y_of(const Box& box) { return box.bottom - std::min(8, box.height() / 2); }
 
@@ -36,6 +39,7 @@ int y_of(const Box& box) { return box.bottom - std::min(8, box.height() / 2); }
 void Tracker::restart() {
     state_ = {};
     state_.values.missing_frames = state_.since_probe = kMostFrames;
+    state_.values.player_x = kWidth / 2, state_.values.player_y = kHeight / 2;
     state_.interrupted = true;
     publish();
 }
@@ -51,6 +55,8 @@ void Tracker::archive(Archive& archive) {
     for (int* counter : {&v.missing_frames, &v.ignored_frames, &v.blank_frames, &v.cuts, &v.respawns, &s.odd_frames,
                          &s.shown_frames, &s.since_probe, &s.failed_probes, &s.since_sample})
         archive.number(*counter, 0, kMostFrames);
+    for (auto* moves : {&s.moves_x, &s.moves_y})
+        for (int& move : *moves) archive.number(move, -kJumpPixels, kJumpPixels);
     archive.flag(s.interrupted);
     archive.memory(s.own.bits);
     archive.memory(s.others.bits);
@@ -60,10 +66,27 @@ void Tracker::archive(Archive& archive) {
 
 void Tracker::update(Console& console) {
     State& s = state_;
+    std::shift_right(s.moves_x.begin(), s.moves_x.end(), 1);
+    std::shift_right(s.moves_y.begin(), s.moves_y.end(), 1);
+    s.moves_x[0] = s.moves_y[0] = 0;
+    follow(console);
+    publish();
+}
+
+void Tracker::publish() {
+    Values& v = state_.values;
+    v.speed_x = std::reduce(state_.moves_x.begin(), state_.moves_x.end());
+    v.speed_y = std::reduce(state_.moves_y.begin(), state_.moves_y.end());
+    std::memcpy(published_, &v, sizeof v);
+}
+
+void Tracker::follow(Console& console) {
+    State& s = state_;
     Values& v = s.values;
     const Ppu& ppu = console.bus.ppu;
-    sprites_.read(ppu.oam(), field());
-    player_sprites_ = 0;
+    Frame& now = frames_[newest_ = !newest_];
+    now.sprites.read(ppu.oam(), field());
+    now.player = 0;
     for (int* frames : {&v.missing_frames, &s.since_probe, &s.since_sample}) count(*frames);
     if (v.ignored_frames) count(v.ignored_frames);
 
@@ -71,19 +94,18 @@ void Tracker::update(Console& console) {
         count(v.blank_frames);
         // Some games drop a frame to write to the PPU, and carry on.
         if (v.blank_frames > 1) s.shown_frames = s.failed_probes = 0, s.since_probe = kRoutine, s.interrupted = true;
-        return publish();
+        return;
     }
     v.blank_frames = 0;
     count(s.shown_frames);
     follow_camera();
-    if (s.shown_frames < kSettleFrames || s.odd_frames) return publish();
+    if (s.shown_frames < kSettleFrames || s.odd_frames) return;
 
     bool in_doubt = false;
-    player_sprites_ = find_player(in_doubt);
+    now.player = find_player(in_doubt);
     if (probe_is_due(in_doubt))
-        if (const u64 found = probe(console)) player_sprites_ = found;
-    if (player_sprites_) move_player(sprites_.box(player_sprites_));
-    publish();
+        if (const u64 found = probe(console, now.player)) now.player = found;
+    if (now.player) move_player(sprites().box(now.player));
 }
 
 void Tracker::follow_camera() {
@@ -108,20 +130,20 @@ u64 Tracker::find_player(bool& in_doubt) const {
     const int missing = s.values.missing_frames;
     const auto is_own = [&](const Sprite& sprite) { return s.own.has(sprite.look()); };
     const auto is_other = [&](const Sprite& sprite) { return s.others.has(sprite.look()); };
-    const u64 own = sprites_.where(is_own), others = sprites_.where(is_other);
+    const u64 own = sprites().where(is_own), others = sprites().where(is_other);
 
     // The group with the player's looks that is nearest to where the player was. Far from there, shared looks do not
     // count.
     u64 found = 0;
     int nearest = kMostPixels;
     for (u64 rest = own; rest;) {
-        const u64 group = sprites_.take_group(rest);
-        const Box box = sprites_.box(group);
+        const u64 group = sprites().take_group(rest);
+        const Box box = sprites().box(group);
         const int distance = std::abs(box.x() - s.box.x()) + std::abs(box.y() - s.box.y());
         const bool is_near = box.gap(s.box) <= std::min(4 * missing, 16);
         if (distance < nearest && (is_near || group & ~others)) found = group, nearest = distance;
     }
-    const Box box = sprites_.box(found);
+    const Box box = sprites().box(found);
     const bool is_near = found && box.gap(s.box) <= 16;
     in_doubt = s.interrupted || (found && !is_near);
     if (is_near && box.width() >= s.width && box.height() >= s.height) return found;
@@ -129,9 +151,9 @@ u64 Tracker::find_player(bool& in_doubt) const {
     // A new pose: sprites that were never seen elsewhere, where the player was.
     if (!s.interrupted && missing <= 2 * kFlickerFrames) {
         const u64 fresh =
-            ~own & ~others & sprites_.where([&](const Sprite& sprite) { return sprite.box.gap(s.box) < -1; });
+            ~own & ~others & sprites().where([&](const Sprite& sprite) { return sprite.box.gap(s.box) < -1; });
         const u64 joined = fresh | (is_near ? found : 0);
-        const Box whole = sprites_.box(joined);
+        const Box whole = sprites().box(joined);
         in_doubt |= fresh != 0;
         if (fresh && whole.width() <= s.width + 16 && whole.height() <= s.height + 16) return joined;
     }
@@ -147,13 +169,13 @@ bool Tracker::probe_is_due(bool in_doubt) const {
 }
 
 // Learns the player's looks by experiment. Returns its sprites in this frame, or 0 if that did not tell.
-u64 Tracker::probe(Console& console) {
+u64 Tracker::probe(Console& console, u64 supposed) {
     State& s = state_;
     if (!probe_) probe_ = std::make_unique<Probe>(console);
     // A comes second, as it often fires a shot, which would be taken for the player.
     const bool with_a = s.failed_probes % 2;
-    const bool is_seen = player_sprites_ && !s.interrupted;
-    const Box expected = is_seen ? sprites_.box(player_sprites_) : Box{};
+    const bool is_seen = supposed && !s.interrupted;
+    const Box expected = is_seen ? sprites().box(supposed) : Box{};
     const Answer answer = probe_->run(console, kRight | kDown, kLeft | kUp | (with_a ? kA : 0), expected);
     s.since_probe = 0;
     s.values.ignored_frames = answer.moved ? 0 : std::max(s.values.ignored_frames, 1);
@@ -168,9 +190,9 @@ u64 Tracker::probe(Console& console) {
 
     // The answer came a few frames from now, so the player may be in another pose and a little way off.
     const auto near = [&](int gap) {
-        return sprites_.where([&](const Sprite& each) { return each.box.gap(answer.box) < gap; });
+        return sprites().where([&](const Sprite& each) { return each.box.gap(answer.box) < gap; });
     };
-    const u64 known = near(16) & sprites_.where([&](const Sprite& sprite) { return s.own.has(sprite.look()); });
+    const u64 known = near(16) & sprites().where([&](const Sprite& sprite) { return s.own.has(sprite.look()); });
     return known ? known : near(-2);
 }
 
@@ -182,9 +204,10 @@ void Tracker::move_player(const Box& box) {
     // A screen that is redrawn bit by bit has the player waiting at its edge, and must not replace the sample yet.
     const bool has_moved = x != s.seen_x || y != s.seen_y;
     if (s.since_sample >= 8 && has_moved) s.sample = sample(), s.since_sample = 0;
+    if (!s.interrupted && !is_far(x - s.seen_x, y - s.seen_y)) s.moves_x[0] = x - s.seen_x, s.moves_y[0] = y - s.seen_y;
     s.box = box, s.seen_x = x, s.seen_y = y, s.interrupted = false;
     v.player_x = box.x(), v.player_y = y_of(box), v.missing_frames = 0;
-    for (const Sprite& sprite : sprites_)
+    for (const Sprite& sprite : sprites())
         if (sprite.box.gap(box) > 16) s.others.add(sprite.look());
 }
 
@@ -195,7 +218,6 @@ void Tracker::account_for_jump(const Box& box) {
     Values& v = s.values;
     const int dx = v.camera_x + box.x() - s.seen_x, dy = v.camera_y + y_of(box) - s.seen_y;
     const int screen_dx = box.x() - v.player_x, screen_dy = y_of(box) - v.player_y;
-    const auto is_far = [](int x, int y) { return std::max(std::abs(x), std::abs(y)) > kJumpPixels; };
     const bool has_jumped = is_far(dx, dy) && is_far(screen_dx, screen_dy);
     if (!has_jumped && !s.interrupted) return;
 
@@ -222,7 +244,7 @@ Tracker::Sample Tracker::sample() const {
     Sample tiles{};
     for (int row = (field().top + 15) / 16; row < field().bottom / 16; ++row)
         for (int column = 0; column < 16; ++column)
-            tiles[row * 16 + column] = u8(field().at(column * 16, row * 16).tile);
+            tiles[row * 16 + column] = field().square_at(column * 16, row * 16).tiles[0];
     return tiles;
 }
 

@@ -10,8 +10,14 @@ namespace nes::screen {
 // In the order of TRACKED in fctui/nes/games/expressions.py.
 struct Values {
     i32 camera_x, camera_y, player_x, player_y, missing_frames, ignored_frames, blank_frames, cuts, respawns;
+    i32 speed_x, speed_y;  // pixels in the last four frames
 };
 static_assert(sizeof(Values) <= kTrackedSize);
+
+struct Frame {
+    Sprites sprites;
+    u64 player = 0;  // those of them that are the player
+};
 
 class Tracker {
 public:
@@ -24,10 +30,11 @@ public:
     void update(Console& console);
 
     const Values& values() const { return state_.values; }
-    // These three describe the last frame. Loading a snapshot does not restore them.
+    // Snapshots do not hold these three. So that this never shows, each step forgets the frames before it.
     const Field& field() const { return finder.field(); }
-    const Sprites& sprites() const { return sprites_; }
-    u64 player_sprites() const { return player_sprites_; }
+    const Frame& frame() const { return frames_[newest_]; }
+    const Frame& frame_before() const { return frames_[!newest_]; }
+    void begin_step() { frames_[newest_].sprites.clear(); }
 
     FieldFinder finder;
 
@@ -54,21 +61,24 @@ private:
         Looks own, others;  // of sprites that answered to the pad, and of those seen far from the player
         Sample sample;      // of the picture in which the player last moved
         int since_sample;
+        std::array<int, 4> moves_x, moves_y;  // the player's in the last frames, newest first
     };
 
+    const Sprites& sprites() const { return frame().sprites; }
+    void follow(Console& console);
     void follow_camera();
     u64 find_player(bool& in_doubt) const;
     bool probe_is_due(bool in_doubt) const;
-    u64 probe(Console& console);
+    u64 probe(Console& console, u64 supposed);
     void move_player(const Box& box);
     void account_for_jump(const Box& box);
     Sample sample() const;
-    void publish() { std::memcpy(published_, &state_.values, sizeof(Values)); }
+    void publish();
 
     u8* const published_;
     State state_{};
-    Sprites sprites_;
-    u64 player_sprites_ = 0;
+    Frame frames_[2];
+    bool newest_ = false;
     std::unique_ptr<Probe> probe_;  // made when first needed
 };
 

@@ -13,6 +13,7 @@ from fctui.nes.emulators.consoles import Bytes, Mask
 from fctui.nes.env.observations.base import Observation
 from fctui.nes.env.observations.pixels import GrayPixels, Pixels
 from fctui.nes.env.observations.ram import Ram
+from fctui.nes.env.observations.screen import Screen
 from fctui.nes.env.observations.tiles import Tiles
 from fctui.nes.env.observations.tiles_level import TilesLevel
 from fctui.nes.env.observations.tiles_place import TilesPlace
@@ -33,6 +34,10 @@ class ObservationType(NamedTuple):
         return max(part.image_channels for part in self.parts)
 
     @property
+    def view(self) -> str | None:
+        return self.parts[0].view
+
+    @property
     def has_image(self) -> bool:
         return self.image_channels > 0
 
@@ -41,6 +46,7 @@ OBSERVATIONS = {
     "tiles": ObservationType((Tiles,)),
     "tiles_place": ObservationType((TilesPlace,)),
     "tiles_level": ObservationType((TilesLevel,)),
+    "screen": ObservationType((Screen,)),
     "ram": ObservationType((Ram,)),
     "gray": ObservationType((GrayPixels,)),
     "rgb": ObservationType((Pixels,)),

@@ -20,6 +20,8 @@ class Observation:
     """The default of --frame-stack."""
     image_channels: ClassVar[int] = 0
     """Channels of one frame, if it is an image for a CNN."""
+    view: ClassVar[str | None] = None
+    """The view that the rules must write for it: "tiles" or "screen"."""
 
     array: NDArray[Any]
     """[N, ...]. Each step overwrites it."""

@@ -29,9 +29,10 @@ class Tiles(Observation):
     key = "tiles"
     bounds = (-4.0, 4.0)
     default_stack = 2
+    view = "tiles"
 
     def __init__(self, settings: EnvSettings, consoles: Consoles, rules: Rules) -> None:
-        self.array = rules.tile_views
+        self.array = rules.views
         self._has_grid = bool(rules.profile.tiles and rules.profile.tiles.block)
         if rules.profile.formulas.reads_cartridge_ram:
             consoles.share_cartridge_ram(rules.native)
@@ -41,7 +42,7 @@ class Tiles(Observation):
         if profile.tiles is None:
             raise InputError(
                 f"--observation-type tiles needs a game profile with [tiles], which {profile.name} lacks;"
-                " use ram or gray",
+                " use screen, ram or gray",
                 "observation_type",
             )
 

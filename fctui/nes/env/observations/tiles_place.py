@@ -27,7 +27,7 @@ class TilesPlace(Tiles):
 
     def __init__(self, settings: EnvSettings, consoles: Consoles, rules: Rules) -> None:
         super().__init__(settings, consoles, rules)
-        self._views, self._values = rules.tile_views, rules.values
+        self._views, self._values = rules.views, rules.values
         ends = np.cumsum([part.shape[1] for part in (self._views, _POSITION_CODES, _SCENE_CODES)])
         self.array = np.zeros((consoles.count, ends[-1]), np.float32)
         self._tiles, self._position, self._scene = np.split(self.array, ends[:-1], axis=1)

@@ -1,0 +1,51 @@
+"""The `screen` observation: a grid around the player, read from the PPU's tables. It needs no RAM map."""
+
+import math
+
+import numpy as np
+
+from fctui.nes.emulators.consoles import Bytes, Consoles
+from fctui.nes.env.observations.base import Observation
+from fctui.nes.env.rules import Rules, screen_player_cell
+from fctui.nes.settings import EnvSettings
+
+PLANES_SHAPE = (5, 13, 12)
+
+_EMPTY, _PLAYER = (28, 28, 28), (255, 255, 255)
+
+
+class Screen(Observation):
+    """Five planes of 13x12 cells of 16 pixels, followed by the features of each stacked step, oldest first.
+
+    Background planes: the share of the cell's four tiles that are not of one colour, and two codes of their
+    palette and pixels. Sprite planes: 1 for a flat, wide object and -1 for any other, and a code of its
+    palette and pixels. An empty cell is all 0.
+
+    A step's features are the player's x and y on the screen, in its cell and as speeds; whether A is held;
+    whether the player is unseen; and nearness, x and y of the nearest object of each of the four palettes,
+    then of the nearest flat one. native/nes/screen/view.cpp writes it all.
+    """
+
+    key = "screen"
+    bounds = (-4.0, 4.0)
+    default_stack = 2
+    view = "screen"
+
+    def __init__(self, settings: EnvSettings, consoles: Consoles, rules: Rules) -> None:
+        self.array = rules.views
+        self._player = screen_player_cell(rules.profile)
+        consoles.share_trackers(rules.native)
+
+    def preview(self) -> Bytes:
+        """The background is in dull colours, objects are from red to yellow, and flat ones green."""
+        detail, first, second, shape, identity = self.array[0, : math.prod(PLANES_SHAPE)].reshape(
+            PLANES_SHAPE
+        )
+        tints = np.stack([24 * first, -12 * (first + second), 24 * second], axis=-1)
+        picture = np.where(detail[..., None] > 0, 64 + 54 * detail[..., None] + tints, _EMPTY)
+        objects = np.stack(
+            [np.where(shape > 0, 60, 255), np.where(shape > 0, 230, 140 + 80 * identity), 0 * shape + 70], -1
+        )
+        picture[shape != 0] = objects[shape != 0]
+        picture[self._player] = _PLAYER
+        return picture.astype(np.uint8)
