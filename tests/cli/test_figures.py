@@ -12,7 +12,7 @@ import msgspec
 import pytest
 from PIL import Image
 
-from fctui.core.analysis.comparison import seed_sets
+from fctui.core.analysis.comparison import metric_named, seed_sets
 from fctui.core.analysis.run_data import RunData
 from fctui.core.base.files import write_json
 from fctui.core.control import run_scores
@@ -46,6 +46,11 @@ def scored(toy_trainer, monkeypatch):
     trainer = replace(toy_trainer, scores={"rate": "Summits (%)"})
     monkeypatch.setattr("tests.support.toy_trainer.TRAINER", trainer)
     monkeypatch.setattr(run_scores, "resolve", lambda _: evaluate)
+
+
+def test_a_metric_is_found_by_its_title_without_a_space():
+    titles = {"episodes/success": "Clear rate", "eval/clear_rate": "Evaluated", "rollout/clear_rate": "Other"}
+    assert {metric_named(word, titles) for word in ("clear_rate", "clear-rate")} == {"episodes/success"}
 
 
 def texts_in(path):

@@ -7,6 +7,7 @@ import pytest
 from fctui.cli import main
 from fctui.cli.commands import COMMANDS, add_command_flags
 from fctui.cli.shared.parsing import Parser
+from fctui.cli.shared.targets import runs_of
 from fctui.core.launch.campaign_process import CampaignProcess
 from tests.support.folders import log_episodes, make_grid, make_run, reconfigure
 from tests.support.waiting import wait_until
@@ -125,6 +126,9 @@ def test_a_running_sweep_is_reordered_stopped_and_resumed_as_a_whole(fctui, hill
     assert fctui("sweep", "show", "s", "--json").json["state"] == "running"
 
 
-def test_a_level_chooses_among_a_campaigns_runs(fctui, tour):
+def test_a_level_chooses_among_a_campaigns_runs(fctui, runs_dir, tour):
     assert len(fctui("runs", "episodes", "tour", "--level", "west", "--at", 70, "--json").json) == 5
+    assert [
+        run.name for run in runs_of(argparse.Namespace(runs=["tour"], runs_dir=runs_dir, level="east"))
+    ] == ["tour-east"]
     assert "it has east, west" in fctui("runs", "episodes", "tour", "--level", "up", "--at", 70, code=2).err

@@ -89,6 +89,8 @@ def _export(args: argparse.Namespace) -> None:
     what: _Kind = args.what or ("figure" if is_figure else "episodes" if ending == ".csv" else "report")
     if for_figure and what != "figure":
         raise InputError(f"--{for_figure[0].replace('_', '-')} is for a figure: a .png, .svg or .pdf file")
+    if what == "report" and not args.what and ending not in ("", *_ENDINGS["report"]):
+        raise InputError(f"{args.output} must end in {', '.join(run_figures.ENDINGS)}, .csv or .html")
     if args.output == "-" and what != "figure":
         if args.json:
             raise InputError("--json and --output - both want stdout; give one of them")

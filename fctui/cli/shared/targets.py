@@ -22,7 +22,8 @@ CHECKPOINT = argument("--checkpoint", metavar="WHICH", help="best (the default),
 
 
 def runs_of(args: argparse.Namespace) -> list[Run]:
-    return list(dict.fromkeys(run for name in args.runs for run in find_runs(name, args.runs_dir)))
+    level = getattr(args, "level", None)
+    return list(dict.fromkeys(run for name in args.runs for run in find_runs(name, args.runs_dir, level)))
 
 
 def add_target(parser: Parser, command: str, default: str = "the latest run") -> None:

@@ -136,10 +136,13 @@ def titles_of(runs: Sequence[RunData]) -> dict[str, str]:
 def metric_named(word: str, titles: dict[str, str]) -> str:
     """Find a metric by its name, its title or the end of its name, in any letter case."""
     typed = word.strip().lower()
-    for spellings in (lambda name: (name, titles[name]), lambda name: (name.rpartition("/")[2],)):
+    for spellings in (
+        lambda name: (name, titles[name], titles[name].replace(" ", "_"), titles[name].replace(" ", "-")),
+        lambda name: (name.rpartition("/")[2],),
+    ):
         if len(found := [name for name in titles if typed in map(str.lower, spellings(name))]) == 1:
             return found[0]
-    advice = hint(typed, found or titles).replace("see --help", "--list-metrics shows them")
+    advice = hint(typed, found or titles).replace("see --help", "`runs compare --list-metrics` shows them")
     raise InputError(f"there is no single metric {word!r} in these runs; {advice}")
 
 

@@ -326,9 +326,9 @@ def members_of(name: str, directory: Path, level: str | None = None) -> list[Run
     return [run for run in levels if level in levels[run]] or list(levels)
 
 
-def find_runs(name_or_folder: str, directory: Path) -> list[Run]:
+def find_runs(name_or_folder: str, directory: Path, level: str | None = None) -> list[Run]:
     """Find the runs of a sweep or a campaign, or else one run."""
-    return members_of(name_or_folder, directory) or [find_run(name_or_folder, directory)]
+    return members_of(name_or_folder, directory, level) or [find_run(name_or_folder, directory)]
 
 
 def find_run(name_or_folder: str | None, directory: Path, level: str | None = None) -> Run:

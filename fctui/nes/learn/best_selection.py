@@ -139,7 +139,10 @@ class Evaluator(BestSelection[Checkpoint, Evaluation]):
         if is_best := chosen_by.clear_rate > best.clear_rate:
             self._checkpoints.save_best(chosen_by, shown)
             self._ranking.note(True)
-        self.report(shown, is_best)
+        # Not logged as a scalar: so few episodes would put a spike into the curve of evaluations.
+        self._session.say(
+            f"Step {self._model.num_timesteps:,}: {shown.scores}{', new best' if is_best else ''}"
+        )
 
     def _best_scores(self) -> Scores | None:
         best = self._lifecycle.best
