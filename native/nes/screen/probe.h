@@ -30,7 +30,7 @@ public:
     explicit Probe(const Console& original);
     ~Probe();
 
-    // Of several groups of sprites that answer, it takes one at `expected`, or else the largest.
+    // It waits for sprites at `expected` to answer. If none do, it takes the largest of the first groups that did.
     Answer run(Console& original, u8 first_buttons, u8 second_buttons, const Box& expected);
 
 private:

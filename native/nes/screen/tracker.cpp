@@ -29,7 +29,7 @@ enum Button : u8 { kA = 0x01, kUp = 0x10, kDown = 0x20, kLeft = 0x40, kRight = 0
 void count(int& frames) { frames = std::min(frames + 1, kMostFrames); }
 void travel(int& place, int pixels) { place = std::clamp(place + pixels, -kMostPixels, kMostPixels); }
 
-bool is_far(int dx, int dy) { return std::max(std::abs(dx), std::abs(dy)) > kJumpPixels; }
+bool is_far(int dx, int dy, int reach = kJumpPixels) { return std::max(std::abs(dx), std::abs(dy)) > reach; }
 
 // A player grows and ducks with its feet in place.
 int y_of(const Box& box) { return box.bottom - std::min(8, box.height() / 2); }
@@ -57,7 +57,7 @@ void Tracker::archive(Archive& archive) {
         archive.number(*counter, 0, kMostFrames);
     for (auto* moves : {&s.moves_x, &s.moves_y})
         for (int& move : *moves) archive.number(move, -kJumpPixels, kJumpPixels);
-    archive.flag(s.interrupted);
+    for (bool* flag : {&s.interrupted, &s.disputed, &s.was_helpless}) archive.flag(*flag);
     archive.memory(s.own.bits);
     archive.memory(s.others.bits);
     archive.memory(s.sample);
@@ -68,8 +68,11 @@ void Tracker::update(Console& console) {
     State& s = state_;
     std::shift_right(s.moves_x.begin(), s.moves_x.end(), 1);
     std::shift_right(s.moves_y.begin(), s.moves_y.end(), 1);
-    s.moves_x[0] = s.moves_y[0] = 0;
+    const Values& v = s.values;
+    const int x = v.camera_x + v.player_x, y = v.camera_y + v.player_y;
     follow(console);
+    const int dx = v.camera_x + v.player_x - x, dy = v.camera_y + v.player_y - y;
+    s.moves_x[0] = is_far(dx, dy) ? 0 : dx, s.moves_y[0] = is_far(dx, dy) ? 0 : dy;
     publish();
 }
 
@@ -132,39 +135,45 @@ u64 Tracker::find_player(bool& in_doubt) const {
     const auto is_other = [&](const Sprite& sprite) { return s.others.has(sprite.look()); };
     const u64 own = sprites().where(is_own), others = sprites().where(is_other);
 
-    // The group with the player's looks that is nearest to where the player was. Far from there, shared looks do not
-    // count.
+    // Of the groups with the player's looks: the largest where the player was, or else the nearest. Looks that were
+    // also seen elsewhere, such as those of a thrown weapon, count for less.
     u64 found = 0;
-    int nearest = kMostPixels;
+    int best = -kMostPixels;
     for (u64 rest = own; rest;) {
         const u64 group = sprites().take_group(rest);
         const Box box = sprites().box(group);
-        const int distance = std::abs(box.x() - s.box.x()) + std::abs(box.y() - s.box.y());
         const bool is_near = box.gap(s.box) <= std::min(4 * missing, 16);
-        if (distance < nearest && (is_near || group & ~others)) found = group, nearest = distance;
+        const int size = std::popcount(group) + 4 * std::popcount(group & ~others);
+        const int score = is_near * size * 512 - std::abs(box.x() - s.box.x()) - std::abs(box.y() - s.box.y());
+        if (score > best && (is_near || group & ~others)) found = group, best = score;
     }
+    if (std::popcount(found & ~others) >= std::popcount(found & others)) found &= ~others;
     const Box box = sprites().box(found);
     const bool is_near = found && box.gap(s.box) <= 16;
     in_doubt = s.interrupted || (found && !is_near);
-    if (is_near && box.width() >= s.width && box.height() >= s.height) return found;
+    const bool is_unique = found & ~others;
+    if (is_near && is_unique && box.width() >= s.width && box.height() >= s.height) return found;
 
     // A new pose: sprites that were never seen elsewhere, where the player was.
     if (!s.interrupted && missing <= 2 * kFlickerFrames) {
         const u64 fresh =
             ~own & ~others & sprites().where([&](const Sprite& sprite) { return sprite.box.gap(s.box) < -1; });
-        const u64 joined = fresh | (is_near ? found : 0);
+        const u64 joined = fresh | (is_near && is_unique ? found : 0);
         const Box whole = sprites().box(joined);
         in_doubt |= fresh != 0;
-        if (fresh && whole.width() <= s.width + 16 && whole.height() <= s.height + 16) return joined;
+        if (fresh && !is_fragment(whole) && whole.width() <= s.width + 16 && whole.height() <= s.height + 16)
+            return joined;
+        if (is_near && std::popcount(fresh) > std::popcount(found)) return fresh;
     }
     in_doubt |= !found && missing > kFlickerFrames;
     // While the player flickers, something else with its looks is not the player.
-    return is_near || missing > kFlickerFrames || std::popcount(found) > 1 ? found : 0;
+    const bool is_whole = box.width() >= s.width && box.height() >= s.height && std::popcount(found) > 1;
+    return is_near || is_whole || missing > kSoon ? found : 0;
 }
 
 bool Tracker::probe_is_due(bool in_doubt) const {
     const State& s = state_;
-    if (!in_doubt && !s.failed_probes) return s.since_probe >= kRoutine;
+    if (!in_doubt && !s.failed_probes && !s.disputed) return s.since_probe >= kRoutine;
     return s.since_probe >= (s.failed_probes < kManyFailures ? kSoon : kLater);
 }
 
@@ -174,17 +183,24 @@ u64 Tracker::probe(Console& console, u64 supposed) {
     if (!probe_) probe_ = std::make_unique<Probe>(console);
     // A comes second, as it often fires a shot, which would be taken for the player.
     const bool with_a = s.failed_probes % 2;
-    const bool is_seen = supposed && !s.interrupted;
-    const Box expected = is_seen ? sprites().box(supposed) : Box{};
+    const bool is_followed = !s.interrupted && (supposed || s.values.missing_frames <= kSoon);
+    const Box expected = !is_followed ? Box{} : supposed ? sprites().box(supposed) : s.box;
     const Answer answer = probe_->run(console, kRight | kDown, kLeft | kUp | (with_a ? kA : 0), expected);
     s.since_probe = 0;
     s.values.ignored_frames = answer.moved ? 0 : std::max(s.values.ignored_frames, 1);
     if (answer.box.empty()) return count(s.failed_probes), 0;
 
+    // It takes two answers in a row to give up the sprites that were being followed.
+    const bool is_elsewhere = !is_followed || answer.box.gap(expected) > kJumpPixels;
     s.failed_probes = 0;
-    const bool is_elsewhere = !is_seen || answer.box.gap(expected) > kJumpPixels;
-    if (is_elsewhere && (is_seen || s.interrupted)) s.own = s.others = {};
-    for (const int look : answer.looks) s.own.add(look), s.others.remove(look);
+    s.disputed = is_followed && is_elsewhere && !s.disputed;
+    if (s.disputed) return 0;
+    if (is_elsewhere && (is_followed || s.interrupted)) s.own = s.others = {};
+    // What touches the player may answer with it.
+    const bool has_own_look = !std::ranges::all_of(answer.looks, [&](int look) { return s.others.has(look); });
+    if (!has_own_look && !supposed && !is_elsewhere) return 0;  // it passed by while the player blinked
+    for (const int look : answer.looks)
+        if (!has_own_look || !s.others.has(look)) s.own.add(look), s.others.remove(look);
     s.width = answer.box.width(), s.height = answer.box.height();
     if (!is_elsewhere) return 0;
 
@@ -204,9 +220,10 @@ void Tracker::move_player(const Box& box) {
     // A screen that is redrawn bit by bit has the player waiting at its edge, and must not replace the sample yet.
     const bool has_moved = x != s.seen_x || y != s.seen_y;
     if (s.since_sample >= 8 && has_moved) s.sample = sample(), s.since_sample = 0;
-    if (!s.interrupted && !is_far(x - s.seen_x, y - s.seen_y)) s.moves_x[0] = x - s.seen_x, s.moves_y[0] = y - s.seen_y;
     s.box = box, s.seen_x = x, s.seen_y = y, s.interrupted = false;
+    s.was_helpless = v.ignored_frames > 2 * kSoon;
     v.player_x = box.x(), v.player_y = y_of(box), v.missing_frames = 0;
+    if (s.disputed || is_fragment(box)) return;
     for (const Sprite& sprite : sprites())
         if (sprite.box.gap(box) > 16) s.others.add(sprite.look());
 }
@@ -218,15 +235,16 @@ void Tracker::account_for_jump(const Box& box) {
     Values& v = s.values;
     const int dx = v.camera_x + box.x() - s.seen_x, dy = v.camera_y + y_of(box) - s.seen_y;
     const int screen_dx = box.x() - v.player_x, screen_dy = y_of(box) - v.player_y;
-    const bool has_jumped = is_far(dx, dy) && is_far(screen_dx, screen_dy);
+    const int reach = v.missing_frames > 1 ? kJumpPixels : kJumpPixels * 2 / 3;
+    const bool has_jumped = is_far(dx, dy, reach) && is_far(screen_dx, screen_dy, reach);
     if (!has_jumped && !s.interrupted) return;
 
     const Sample now = sample();
     int changed = 0;
     for (size_t i = 0; i < now.size(); ++i) changed += now[i] != s.sample[i];
     const bool is_first = s.box.empty(), is_new_picture = changed >= kChangedSquares;
-    const bool is_quick = !is_first && v.missing_frames <= kLongestFlip;
-    const bool crossed_x = is_quick && std::abs(dx) > kWidth - 2 * kEdgePixels && std::abs(dy) <= kJumpPixels;
+    const bool is_quick = !is_first && !s.was_helpless && v.missing_frames <= kLongestFlip;
+    const bool crossed_x = is_quick && std::abs(dx) > kWidth - (std::abs(dy) <= kJumpPixels ? 2 : 1) * kEdgePixels;
     const bool crossed_y = is_quick && std::abs(dy) > kHeight / 2 + 16 && std::abs(dx) <= kJumpPixels / 2;
     s.sample = now, s.since_sample = 0;
     if (crossed_x || crossed_y) {

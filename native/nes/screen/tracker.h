@@ -58,6 +58,8 @@ private:
         int seen_x, seen_y;      // the player's place in the level then
         int width, height;       // the player's, as last probed
         int since_probe, failed_probes;
+        bool disputed;      // whether the last probe found the player elsewhere
+        bool was_helpless;  // whether the pad was long ignored when the player was last seen, as in a death
         Looks own, others;  // of sprites that answered to the pad, and of those seen far from the player
         Sample sample;      // of the picture in which the player last moved
         int since_sample;
@@ -68,6 +70,7 @@ private:
     void follow(Console& console);
     void follow_camera();
     u64 find_player(bool& in_doubt) const;
+    bool is_fragment(const Box& box) const { return 3 * box.width() * box.height() < state_.width * state_.height; }
     bool probe_is_due(bool in_doubt) const;
     u64 probe(Console& console, u64 supposed);
     void move_player(const Box& box);

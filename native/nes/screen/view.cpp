@@ -1,16 +1,18 @@
 // What a release has computed here never changes, since trained networks depend on it.
 #include "nes/screen/view.h"
 
+#include <bit>
 #include <cmath>
-#include <cstdlib>
 #include <stdexcept>
 
 namespace nes::screen {
 namespace {
 
 constexpr int kCells = View::kRows * View::kColumns, kMaxStack = 1024;
-enum Plane { kDetail, kFirstCode, kSecondCode, kShape, kIdentity };
+enum Plane { kEdge, kFirstCode, kSecondCode, kShape, kIdentity };
 static_assert(kIdentity + 1 == View::kPlanes);
+// The codes are faint beside the edges. Stronger ones let a network learn places by heart, and it generalises less.
+constexpr float kCodeScale = 0.15f;
 
 // The nearest object is reported for each of the four palettes, and apart from those for flat, wide objects.
 constexpr int kFlat = 4, kKinds = 5;
@@ -49,6 +51,19 @@ struct Pattern {
 float uniform(u64 hash, int byte) { return float(u8(hash >> 8 * byte)) / 127.5f - 1; }
 float sign(bool positive) { return positive ? 1 : -1; }
 
+// Returns how much of a square's top row of pixels differs from the row above. What can be stood on or run into has a
+// straight edge on the grid, and scenery such as clouds, bushes and trunks seldom has.
+float top_edge(const Field& field, const Field::Square& square, const Field::Square& above) {
+    int pixels = 0;
+    for (int side = 0; side < 2; ++side) {
+        const u8 *own = field.pattern(field.tile_table | square.tiles[side] << 4),
+                 *other = field.pattern(field.tile_table | above.tiles[2 + side] << 4);
+        const int differing = square.palette == above.palette ? (own[0] ^ other[7]) | (own[8] ^ other[15]) : 0xFF;
+        pixels += std::popcount(u8(differing & (own[0] | own[8])));
+    }
+    return float(pixels * pixels) / 256;
+}
+
 // The grid's corner on the screen. Cells are the 16-pixel squares of the nametables, of which games build their levels.
 struct Corner {
     int x, y;
@@ -65,19 +80,18 @@ void fill_background(const Field& field, Corner corner, float* planes) {
             if (x <= -16 || x >= kWidth) continue;  // off the screen, the nametables may be out of date
             const Field::Square square = field.square_at(x, y);
             u64 hash = 0;
-            int detailed = 0;
+            bool has_detail = false;
             for (const int tile : square.tiles) {
                 const Pattern pattern(field.pattern(field.tile_table | tile << 4));
                 hash = mixed(hash, pattern.hash);
-                detailed += pattern.has_detail;
+                has_detail |= pattern.has_detail;
             }
-            if (!detailed) continue;
-            // The parts of one thing, such as the ends and the middle of a ledge, share a palette and get similar
-            // codes.
             float* cell = planes + row * View::kColumns + column;
-            cell[kDetail * kCells] = float(detailed) / 4;
-            cell[kFirstCode * kCells] = (sign(square.palette & 1) + uniform(hash, 7)) / 2;
-            cell[kSecondCode * kCells] = (sign(square.palette & 2) + uniform(hash, 6)) / 2;
+            cell[kEdge * kCells] = top_edge(field, square, field.square_at(x, y - 16));
+            if (!has_detail) continue;
+            // The parts of one thing, such as a ledge's ends and middle, share a palette and get similar codes.
+            cell[kFirstCode * kCells] = (sign(square.palette & 1) + uniform(hash, 7)) * kCodeScale;
+            cell[kSecondCode * kCells] = (sign(square.palette & 2) + uniform(hash, 6)) * kCodeScale;
         }
     }
 }

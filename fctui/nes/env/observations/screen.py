@@ -11,13 +11,13 @@ from fctui.nes.settings import EnvSettings
 
 PLANES_SHAPE = (5, 13, 12)
 
-_EMPTY, _PLAYER = (28, 28, 28), (255, 255, 255)
+_EMPTY, _PLAYER = 28, 255
 
 
 class Screen(Observation):
     """Five planes of 13x12 cells of 16 pixels, followed by the features of each stacked step, oldest first.
 
-    Background planes: the share of the cell's four tiles that are not of one colour, and two codes of their
+    Background planes: how straight an edge the cell has at its top, from 0 to 1, and two faint codes of its
     palette and pixels. Sprite planes: 1 for a flat, wide object and -1 for any other, and a code of its
     palette and pixels. An empty cell is all 0.
 
@@ -37,12 +37,10 @@ class Screen(Observation):
         consoles.share_trackers(rules.native)
 
     def preview(self) -> Bytes:
-        """The background is in dull colours, objects are from red to yellow, and flat ones green."""
-        detail, first, second, shape, identity = self.array[0, : math.prod(PLANES_SHAPE)].reshape(
-            PLANES_SHAPE
-        )
-        tints = np.stack([24 * first, -12 * (first + second), 24 * second], axis=-1)
-        picture = np.where(detail[..., None] > 0, 64 + 54 * detail[..., None] + tints, _EMPTY)
+        """Edges are light grey, other background is dim, objects are from red to yellow, and flat ones green."""
+        edge, first, second, shape, identity = self.array[0, : math.prod(PLANES_SHAPE)].reshape(PLANES_SHAPE)
+        tints = np.stack([80 * first, -40 * (first + second), 80 * second], axis=-1)
+        picture = (_EMPTY + 32 * (first != 0) + 90 * edge)[..., None] + tints
         objects = np.stack(
             [np.where(shape > 0, 60, 255), np.where(shape > 0, 230, 140 + 80 * identity), 0 * shape + 70], -1
         )
