@@ -40,19 +40,6 @@ u64 shared(const Sprites& own, const Sprites& other, int dx, int dy, int slack =
     });
 }
 
-// Returns the group in `set` with the highest score, or 0.
-template <class Score>
-u64 best_group(const Sprites& sprites, u64 set, Score score) {
-    u64 best = 0;
-    while (set) {
-        const u64 group = sprites.take_group(set);
-        const Box box = sprites.box(group);
-        if (std::max(box.width(), box.height()) <= kLargestPlayer && (!best || score(group) > score(best)))
-            best = group;
-    }
-    return best;
-}
-
 }  // namespace
 
 Probe::Probe(const Console& original) : copies_{std::make_unique<Copy>(original), std::make_unique<Copy>(original)} {}
@@ -91,12 +78,13 @@ Answer Probe::run(Console& original, u8 first_buttons, u8 second_buttons, const 
         differing |= on_screen & ~in_level & a.where([](const Sprite& sprite) {
             return std::abs(sprite.box.x() - kWidth / 2) < 80 && std::abs(sprite.box.y() - 128) < 72;
         });
-        const auto is_expected = [&](u64 group) { return !expected.empty() && a.box(group).gap(expected) < 8; };
-        const u64 group = best_group(a, differing, [&](u64 each) {
-            return is_expected(each) * 128 + bool(each & ~on_screen) * 64 + std::popcount(each);
+        const auto is_expected = [&](const Box& box) { return !expected.empty() && box.gap(expected) < 8; };
+        const u64 group = a.best_group(differing, [&](u64 each, const Box& box) {
+            if (std::max(box.width(), box.height()) > kLargestPlayer) return kNoScore;
+            return is_expected(box) * 128 + bool(each & ~on_screen) * 64 + std::popcount(each);
         });
         if (!group || is_first_difference) continue;
-        const bool is_confirmed = is_expected(group);
+        const bool is_confirmed = is_expected(a.box(group));
         if (!is_confirmed && !answer.box.empty()) continue;
 
         answer.box = a.box(group);

@@ -40,6 +40,7 @@ struct Sprite {
 };
 
 constexpr int kLooks = 1024;
+constexpr int kNoScore = -(1 << 30);
 
 inline bool is_transparent(const u8* pattern) {
     static constexpr u8 kZeros[16] = {};
@@ -97,6 +98,17 @@ public:
                 if (box.gap(sprites_[__builtin_ctzll(rest)].box) <= 0) open |= rest & -rest;
         }
         return group;
+    }
+
+    // Returns the group in `set` with the highest score(group, box), or 0 if all have kNoScore.
+    template <class Score>
+    u64 best_group(u64 set, Score score) const {
+        u64 best = 0;
+        for (int highest = kNoScore; set;) {
+            const u64 group = take_group(set);
+            if (const int own = score(group, box(group)); own > highest) best = group, highest = own;
+        }
+        return best;
     }
 
 private:

@@ -137,16 +137,12 @@ u64 Tracker::find_player(bool& in_doubt) const {
 
     // Of the groups with the player's looks: the largest where the player was, or else the nearest. Looks that were
     // also seen elsewhere, such as those of a thrown weapon, count for less.
-    u64 found = 0;
-    int best = -kMostPixels;
-    for (u64 rest = own; rest;) {
-        const u64 group = sprites().take_group(rest);
-        const Box box = sprites().box(group);
-        const bool is_near = box.gap(s.box) <= std::min(4 * missing, 16);
-        const int size = std::popcount(group) + 4 * std::popcount(group & ~others);
-        const int score = is_near * size * 512 - std::abs(box.x() - s.box.x()) - std::abs(box.y() - s.box.y());
-        if (score > best && (is_near || group & ~others)) found = group, best = score;
-    }
+    const auto distance = [&](const Box& box) { return std::abs(box.x() - s.box.x()) + std::abs(box.y() - s.box.y()); };
+    u64 found = sprites().best_group(own, [&](u64 group, const Box& box) {
+        const u64 unique = group & ~others;
+        if (box.gap(s.box) > (unique ? std::min(4 * missing, 16) : -2)) return unique ? -distance(box) : kNoScore;
+        return (std::popcount(group) + 4 * std::popcount(unique)) * 512 - distance(box);
+    });
     if (std::popcount(found & ~others) >= std::popcount(found & others)) found &= ~others;
     const Box box = sprites().box(found);
     const bool is_near = found && box.gap(s.box) <= 16;
@@ -158,12 +154,13 @@ u64 Tracker::find_player(bool& in_doubt) const {
     if (!s.interrupted && missing <= 2 * kFlickerFrames) {
         const u64 fresh =
             ~own & ~others & sprites().where([&](const Sprite& sprite) { return sprite.box.gap(s.box) < -1; });
-        const u64 joined = fresh | (is_near && is_unique ? found : 0);
-        const Box whole = sprites().box(joined);
         in_doubt |= fresh != 0;
-        if (fresh && !is_fragment(whole) && whole.width() <= s.width + 16 && whole.height() <= s.height + 16)
-            return joined;
-        if (is_near && std::popcount(fresh) > std::popcount(found)) return fresh;
+        const u64 pose =
+            sprites().best_group(fresh | (is_near && is_unique ? found : 0), [&](u64 group, const Box& each) {
+                const bool fits = !is_fragment(each) && each.width() <= s.width + 16 && each.height() <= s.height + 16;
+                return fits ? std::popcount(group) * 512 - distance(each) : kNoScore;
+            });
+        if (pose) return pose;
     }
     in_doubt |= !found && missing > kFlickerFrames;
     // While the player flickers, something else with its looks is not the player.

@@ -37,7 +37,7 @@ class Screen(Observation):
         consoles.share_trackers(rules.native)
 
     def preview(self) -> Bytes:
-        """Edges are light grey, other background is dim, objects are from red to yellow, and flat ones green."""
+        """Edges are light grey and other background dim. Objects are red to yellow, or green if flat."""
         edge, first, second, shape, identity = self.array[0, : math.prod(PLANES_SHAPE)].reshape(PLANES_SHAPE)
         tints = np.stack([80 * first, -40 * (first + second), 80 * second], axis=-1)
         picture = (_EMPTY + 32 * (first != 0) + 90 * edge)[..., None] + tints
