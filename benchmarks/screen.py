@@ -2,9 +2,9 @@
 
 python -m benchmarks.screen [--seeds 0 1 2] [--folder FOLDER]
 
-The `screen` runs use Mario's profile with its tiles removed. Clear rates come from `fctui eval` afterwards, on
-100 fresh episodes. Seconds are wall time, with start-up. Rows that are already in the folder are not measured
-again.
+The `screen` runs use Mario's profile with its tiles removed. Clear rates come from `fctui eval` afterwards,
+on 100 fresh episodes. Seconds are wall time, with start-up. Rows that are already in the folder are not
+measured again.
 """
 
 import argparse
@@ -35,7 +35,9 @@ def learn(args: argparse.Namespace, level: str, seed: int, observation: str) -> 
         game = args.folder / "no-tiles.toml" if observation == "screen" else "smb"
         task = ["--rom", mario_rom(), "--game", game, "--level", level, "--observation-type", observation]
         limits = ["--stop-at-clear-rate", rate, "--time-limit", args.seconds or seconds]
-        trained = fctui(runs, "train", *task, *limits, "--total-timesteps", "1g", "--name", name, "--seed", seed)
+        trained = fctui(
+            runs, "train", *task, *limits, "--total-timesteps", "1g", "--name", name, "--seed", seed
+        )
         scores = fctui(runs, "eval", name, "--seed", FRESH_SEED, "--episodes", args.episodes).answer
         steps = trained.answer["timesteps"]
         speed = steps / trained.answer["elapsed"]

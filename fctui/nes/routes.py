@@ -176,7 +176,9 @@ def play_route(game: Game[EnvSettings], route: Recording, most_deaths: float = n
     """Replay a route on a fresh console. It gives up soon after `most_deaths` are exceeded."""
     follower = _Follower(game.profile, route)
     last = len(route.buttons()) * route.frame_skip
-    with closing(NativeConsoles(game.rom, 1, timing=route.timing, tracked=game.tracked)) as console:
+    with closing(
+        NativeConsoles(game.rom, 1, timing=route.timing, tracked=game.profile.formulas.reads_tracker)
+    ) as console:
         history = console.memory.repeat(_CHUNK_FRAMES + 1, axis=0)  # row 0 is the frame before the chunk
         for frame in play_frames(console, route):
             row = frame % _CHUNK_FRAMES + 1

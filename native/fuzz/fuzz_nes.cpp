@@ -162,8 +162,9 @@ void fuzz_snapshot_loader(Batch& batch) {
 
 void fuzz_program(const Bytes& image, int steps) {
     const Timing timing{one_in(4)};
-    Batch exact(image, 1, 1, timing, {false, false, false});
-    Batch fast(image, 1, 1 + one_in(4), timing, {true, true, !one_in(4)});
+    const bool tracked = one_in(4);
+    Batch exact(image, 1, 1, timing, {false, false, false}, tracked);
+    Batch fast(image, 1, 1 + one_in(4), timing, {true, true, !one_in(4)}, tracked);
     fast.set_sound(one_in(8));
     ++tally.programs;
     for (int i = 0; i < steps; ++i) {

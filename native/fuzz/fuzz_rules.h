@@ -50,6 +50,7 @@ inline Settings random_settings(const std::vector<Instruction>& code) {
                       std::string(reward.name),
                       {any(), any()},
                       {},
+                      {},
                       {}};
     settings.weights.resize(reward.terms.size() + below(one_in(10) ? 5 : 3), random_real());
 #define X(type, name) settings.values[#name] = any();
@@ -69,7 +70,7 @@ inline Settings random_settings(const std::vector<Instruction>& code) {
 inline bool fuzz_rules() {
     const std::vector<Instruction> code = random_instructions();
     const Program program(code);
-    std::vector<u8> ram(kRamSize), cartridge_ram(0x2000);
+    std::vector<u8> ram(kRamSize + kTrackedSize), cartridge_ram(0x2000);
     for (u8& byte : ram) byte = u8(random_bits());
     for (int i = 0; i < int(code.size()); ++i)
         program.run(program.plan({i}, false), {ram.data(), nullptr, nullptr, cartridge_ram.data()});

@@ -15,6 +15,7 @@ from fctui.nes.actions import ACTION_SETS, parse_action_set
 from fctui.nes.compat.toolkit import settings_beside
 from fctui.nes.env.game_setup import Game, set_up
 from fctui.nes.env.observations import OBSERVATIONS
+from fctui.nes.env.observations.screen import stack_of_size
 from fctui.nes.settings import Settings
 
 _MAX_DATA_VALUES = 1_000_000
@@ -73,8 +74,8 @@ def _observation_types(boxes: dict[str, _Box]) -> list[str]:
     match boxes.get(""):
         case box if box == ram:
             return ["ram"]
-        case ((_,), values) if values == _TILES:
-            return ["tiles"]
+        case ((size,), values) if values == _TILES:
+            return ["screen" if stack_of_size(size) else "tiles"]
         case ((channels, height, width), values) if values == _BYTES and 0 < channels < min(height, width):
             return ["gray"] if channels % 3 else ["gray", "rgb"]
     return []
@@ -104,7 +105,7 @@ def game_of_zip(values: Values, data: dict[str, Any], zip_name: str) -> Game[Set
     # nes-py, which the toolkit and gym-super-mario-bros run on, has only NTSC timing.
     game = set_up(build(Settings, {"timing": "ntsc"} | values))
     may_be_pal = game.rom.timing(game.profile) == "pal"
-    if may_be_pal and values.get("observation_type") == "tiles" and "timing" not in values:
+    if may_be_pal and values.get("observation_type") in ("tiles", "screen") and "timing" not in values:
         _resolve(values, "timing", ["pal", "ntsc"], zip_name)  # it was trained in our environment
 
     count, guessed = int(data["action_space"]["n"]), ["frame_skip"]
@@ -151,6 +152,8 @@ def _resolve_observation(values: Values, data: dict[str, Any], zip_name: str) ->
             "observation_type",
         )
     kind = _resolve(values, "observation_type", kinds, zip_name)
+    if kind == "screen":
+        _resolve(values, "frame_stack", [stack_of_size(*boxes[""].shape)], zip_name)
     if frame_channels := OBSERVATIONS[kind].image_channels:
         channels, *size = (boxes.get("pixels") or boxes[""]).shape
         if max(size) <= _LARGEST_TILE_GRID and "resize" not in values:

@@ -37,7 +37,11 @@ class Tracker:
         settings, profile = game.settings, game.profile
         check_emulator(game)
         self.consoles = NativeConsoles(
-            game.rom, count, settings.threads or usable_cpus(), settings.timing, tracked=game.tracked
+            game.rom,
+            count,
+            settings.threads or usable_cpus(),
+            settings.timing,
+            tracked=game.profile.formulas.reads_tracker,
         )
         self._profile, self._goal, self._frames = profile, goal, np.int32(settings.frame_skip)
         # Novelty depends on all that an episode has seen, which is too much to keep with each cell.

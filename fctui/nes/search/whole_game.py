@@ -81,7 +81,9 @@ class WholeGame:
         self._game, self._options, self._polish, self._patience = game, options, polish, patience
         self._frame_skip = game.settings.frame_skip
         self._start = start_without_writes(game)
-        self._console = Branches(game.rom, game.settings.timing, 1, tracked=game.tracked)
+        self._console = Branches(
+            game.rom, game.settings.timing, 1, tracked=game.profile.formulas.reads_tracker
+        )
         self._console.restart(np.ones(1, np.bool_), self._start, np.zeros(1, np.int32), draw=False)
         self._snapshots = [self._console.save()]
         """The console before each leg, and before the present level."""

@@ -9,9 +9,15 @@ from fctui.nes.env.observations.base import Observation
 from fctui.nes.env.rules import Rules, screen_player_cell
 from fctui.nes.settings import EnvSettings
 
-PLANES_SHAPE = (5, 13, 12)
+PLANES_SHAPE, STEP_FEATURES = (5, 13, 12), 23
 
-_EMPTY, _PLAYER = 28, 255
+_EMPTY, _PLAYER, _OBJECT, _FLAT_OBJECT = 28, 255, (255, 140, 70), (60, 230, 70)
+
+
+def stack_of_size(size: int) -> int | None:
+    """Return the --frame-stack with which the observation has this size, if there is one."""
+    stack, rest = divmod(size - math.prod(PLANES_SHAPE), STEP_FEATURES)
+    return stack if stack > 0 and not rest else None
 
 
 class Screen(Observation):
@@ -40,10 +46,9 @@ class Screen(Observation):
         """Edges are light grey and other background dim. Objects are red to yellow, or green if flat."""
         edge, first, second, shape, identity = self.array[0, : math.prod(PLANES_SHAPE)].reshape(PLANES_SHAPE)
         tints = np.stack([80 * first, -40 * (first + second), 80 * second], axis=-1)
-        picture = (_EMPTY + 32 * (first != 0) + 90 * edge)[..., None] + tints
-        objects = np.stack(
-            [np.where(shape > 0, 60, 255), np.where(shape > 0, 230, 140 + 80 * identity), 0 * shape + 70], -1
-        )
-        picture[shape != 0] = objects[shape != 0]
+        picture: Bytes = ((_EMPTY + 32 * (first != 0) + 90 * edge)[..., None] + tints).astype(np.uint8)
+        picture[shape < 0] = _OBJECT
+        picture[shape < 0, 1] = 140 + 80 * identity[shape < 0]
+        picture[shape > 0] = _FLAT_OBJECT
         picture[self._player] = _PLAYER
-        return picture.astype(np.uint8)
+        return picture
