@@ -119,14 +119,14 @@ def _inputs_into_play(rom: Rom, timing: str, wait: int, hold: int) -> Inputs | N
         for look in range(1, (_LOOKS if press else max(1, wait // _LOOK_EVERY)) + 1):
             branches.run(0, _LOOK_EVERY)
             snapshot = branches.save()
-            if _is_in_play(branches, snapshot):
+            if is_steered(branches, snapshot):
                 return (*inputs, (0, look * _LOOK_EVERY + int(_HOLDS[1])))  # the game read the pad by then
             branches.fork(snapshot, 1)
         inputs.append((0, look * _LOOK_EVERY))
     return None
 
 
-def _is_in_play(branches: Branches, snapshot: bytes) -> bool:
+def is_steered(branches: Branches, snapshot: bytes) -> bool:
     """Whether the picture depends on how long a direction is held. In a menu only the press counts."""
     branches.fork(snapshot, len(_PAD))
     branches.run(_PAD, _HOLDS)

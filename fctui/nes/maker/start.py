@@ -1,0 +1,163 @@
+"""Finding the inputs that lead from power-on through a game's menus into play.
+
+A menu is a screen from which a press leads to another screen. Play is a screen that no press leaves, and where
+the picture depends on the buttons, best of all on how long a direction is held.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from fctui.nes.actions import DOWN, LEFT, RIGHT, SELECT, START, UP, A, B
+from fctui.nes.emulators.branches import Branches
+from fctui.nes.emulators.consoles import Bytes
+from fctui.nes.env.startup import Inputs, is_steered
+from fctui.nes.roms.ines import Rom
+
+Control = Literal["steered", "responds", "none"]
+
+_TAP, _LOOK = 6, 20
+_EXIT_FRAMES = 200
+"""How long a menu may take to fade out."""
+_PRESSES = ((START,), (A,), (B,))
+_SEQUENCES = (
+    *((first, START) for first in (A, START, SELECT)),
+    (A, A, START),
+    *((*moves, last) for moves in ((UP,), (DOWN,), (DOWN,) * 2, (DOWN,) * 3) for last in (START, A)),
+)
+_BUTTONS = (0, LEFT, RIGHT, UP, DOWN, A, B)
+_NUDGES = (START, A, A, START, A, A)
+_PATIENCE = 300
+"""Frames on one screen before buttons are tried that change little, as in a dialogue."""
+_MAX_LOOKS, _LOOKS_PAST_A_DEAD_END = 240, 45
+_SETTLE_FRAMES = 60
+_SURVIVAL_FRAMES = 70
+_ANOTHER_SCREEN = 0.4
+_FEW_TILES = 20
+
+
+@dataclass(frozen=True)
+class Moment:
+    inputs: Inputs
+    """From power-on."""
+    snapshot: bytes
+    tiles: Bytes
+    """The nametables."""
+
+
+class StartFinder:
+    def __init__(self, rom: Rom, timing: str) -> None:
+        self.branches = Branches(rom, timing, 16)
+        self._power_on = Moment((), self.branches.save(), self._tiles(0))
+
+    def find(self) -> tuple[Inputs, Control]:
+        """Return the inputs, and how the game obeys the pad after them."""
+        now = self.after(self._power_on, (0, _LOOK))
+        menus: list[Bytes] = []
+        screen, waited, nudges, looks_left = now.tiles, 0, 0, _MAX_LOOKS
+        responsive: Moment | None = None  # the first such moment on this screen
+        dead_end: Moment | None = None
+        tried_start = False
+        while (looks_left := looks_left - 1) > 0:
+            if is_another_screen(now.tiles, screen):
+                screen, waited, responsive, tried_start = now.tiles, 0, None, False
+            steered = self.is_steered(now)
+            if responsive is None and waited < _PATIENCE * 2 and self.responds(now):
+                responsive = now
+            if steered or waited in (40, 140) or waited % 400 == 280:
+                presses = _PRESSES[:1] if steered else _PRESSES
+                if responsive and not steered and waited == 140:
+                    presses += _SEQUENCES
+                if way_out := self._way_out(now, presses, menus):
+                    menus.append(now.tiles)
+                    now = way_out
+                    continue
+                if steered:
+                    return self._settled(now).inputs, "steered"
+                if not (tried_start or dead_end) and (begun := self._begun_by_start(now)):
+                    now, waited, responsive, tried_start = begun, 0, None, True
+                    continue
+                if responsive and dead_end is None and waited >= 140:
+                    dead_end, looks_left = responsive, _LOOKS_PAST_A_DEAD_END
+            if waited >= _PATIENCE and waited % 40 == 0:
+                now = self.after(now, (_NUDGES[nudges % len(_NUDGES)], _TAP))
+                nudges += 1
+            now, waited = self.after(now, (0, _LOOK)), waited + _LOOK
+        if dead_end := dead_end or responsive:
+            return self._settled(dead_end).inputs, "responds"
+        return ((0, 120), (START, _TAP), (0, 30)), "none"
+
+    def _begun_by_start(self, now: Moment) -> Moment | None:
+        """Return the moment after START, if that begins a game on the title's own screen, and is no pause."""
+        self.branches.fork(now.snapshot, 2)
+        self.branches.run([0, START], _TAP)
+        self.branches.run(0, _LOOK, draw=True)
+        if np.array_equal(self.branches.screen(0), self.branches.screen(1)):
+            return None
+        begun = self.after(now, (START, _TAP), (0, 2))
+        return begun if any(self.responds(self.after(begun, (0, wait))) for wait in (10, 100)) else None
+
+    def _settled(self, now: Moment) -> Moment:
+        """Wait until the picture has faded in."""
+        self.branches.fork(now.snapshot, 1)
+        contrasts = []
+        for _ in range(_SETTLE_FRAMES // 4):
+            self.branches.run(0, 4, draw=True)
+            contrasts.append(self.branches.screen(0)[::2, ::2].std(axis=(0, 1)).sum())
+        clear = np.array(contrasts) >= 0.85 * np.median(contrasts[-7:])
+        return self.after(now, (0, 4 * (1 + int(clear.argmax()))))
+
+    def after(self, moment: Moment, *inputs: tuple[int, int]) -> Moment:
+        self.branches.fork(moment.snapshot, 1)
+        for buttons, frames in inputs:
+            self.branches.run(buttons, frames)
+        return Moment((*moment.inputs, *inputs), self.branches.save(), self._tiles(0))
+
+    def is_steered(self, moment: Moment) -> bool:
+        return is_steered(self.branches, moment.snapshot)
+
+    def responds(self, moment: Moment) -> bool:
+        """Return whether any button but START changes the picture."""
+        self.branches.fork(moment.snapshot, len(_BUTTONS))
+        for buttons in (0, _BUTTONS, 0):
+            self.branches.run(buttons, 12, draw=True)
+            if len({self.branches.screen(index).tobytes() for index in range(len(_BUTTONS))}) > 1:
+                return True
+        return False
+
+    def _way_out(self, now: Moment, presses: tuple[tuple[int, ...], ...], menus: list[Bytes]) -> Moment | None:
+        """Return the first moment of the next screen, if one of the presses leads to one and waiting does not."""
+        branches, count = self.branches, len(presses)
+        branches.fork(now.snapshot, count + 1)
+        seen = []
+        for look in range(_EXIT_FRAMES // _LOOK + max(map(len, presses)) - 1):
+            branches.run([*(taps[look] if look < len(taps) else 0 for taps in presses), 0], _TAP)
+            branches.run(0, _LOOK - _TAP)
+            seen.append([self._tiles(index) for index in range(count + 1)])
+        ends = [branches.save(index) for index in range(count)]
+        for index, taps in enumerate(presses):
+            left = [all(is_another_screen(t[index], other) for other in (now.tiles, t[-1])) for t in seen]
+            last = seen[-1][index]
+            if not (any(left) and all(is_another_screen(last, menu) for menu in (now.tiles, *menus))):
+                continue
+            # A pause screen or a page of credits gives way to the screen that it came from.
+            again = self.after(Moment((), ends[index], last), (taps[-1], _TAP), (0, _EXIT_FRAMES // 2))
+            if is_another_screen(again.tiles, now.tiles):
+                tapped = [step for button in taps for step in ((button, _TAP), (0, _LOOK - _TAP))]
+                return self.after(now, *tapped, (0, _LOOK * max(0, left.index(True) + 1 - len(taps))))
+        return None
+
+    def _tiles(self, index: int) -> Bytes:
+        return np.frombuffer(self.branches.batch.peek_ppu(index, 0x2000, 0x1000), np.uint8).reshape(4, -1)[:, :960]
+
+
+def is_another_screen(tiles: Bytes, other: Bytes) -> bool:
+    """Return whether much of what two sets of nametables show, apart from their backgrounds, differs."""
+    for ours, theirs in zip(tiles, other):
+        changed = np.count_nonzero(ours != theirs)
+        if changed < _FEW_TILES: continue
+        shown = np.count_nonzero((ours != np.bincount(ours).argmax()) | (theirs != np.bincount(theirs).argmax()))
+        if changed >= _ANOTHER_SCREEN * shown:
+            return True
+    return False
