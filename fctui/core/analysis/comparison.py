@@ -12,6 +12,7 @@ from typing import Literal
 
 from fctui.core.analysis.hotspots import Hotspot
 from fctui.core.analysis.metrics import Point
+from fctui.core.runs.labels import RANDOM_MAX_POS
 from fctui.core.analysis.run_data import RunData
 from fctui.core.analysis.run_events import RunEvent, short_hash
 from fctui.core.base.errors import InputError, hint
@@ -74,6 +75,8 @@ class Overlay:
     axis: Axis
     places: list[float]
     traces: list[Trace]
+    random: float | None = None
+    """What random play reaches, if that is known and the same in all the runs."""
 
 
 def check_count(runs: int) -> None:
@@ -117,7 +120,7 @@ def traits_of(each: RunData) -> dict[str, object]:
         **{
             name: fact
             for name, fact in config.facts.items()
-            if name not in config.settings and not name.endswith("_path")
+            if name not in (*config.settings, RANDOM_MAX_POS) and not name.endswith("_path")
         },
         "forked_at": config.parent_timesteps or None,
         "changed": "; ".join(changes) or None,
@@ -168,7 +171,9 @@ def overlay(
         final = _spread([score for score, _ in scores if score is not None])
         last_of = last_text([count for _, count in scores], episodes=metric.startswith("episodes/"))
         traces.append(Trace(group.letter, group.name, values, marks, final, last_of))
-    return Overlay(metric, titles_of(list(curves)).get(metric, metric), axis, places, traces)
+    randoms = {each.terms.random_max_pos for each in curves if metric == "episodes/max_pos"}
+    random = randoms.pop() if len(randoms) == 1 else None
+    return Overlay(metric, titles_of(list(curves)).get(metric, metric), axis, places, traces, random)
 
 
 def last_text(counts: Sequence[int], *, episodes: bool) -> str:

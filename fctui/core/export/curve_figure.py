@@ -91,6 +91,10 @@ def _draw_panel(axes: Axes, overlay: Overlay, *, logarithmic: bool = False) -> N
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=overlay.axis == "steps"))
     for index, trace in enumerate(overlay.traces):
         _draw_trace(axes, [x / per_unit for x in overlay.places], trace, index)
+    if overlay.random and overlay.random > 0:
+        axes.axhline(overlay.random, color="0.45", linestyle="--", linewidth=0.8)
+        place = axes.get_yaxis_transform()
+        axes.text(0.99, overlay.random, "random play", transform=place, ha="right", va="bottom", color="0.35")
     if overlay.places and overlay.places[0] < last / 4:
         axes.set_xlim(left=0)
     axes.grid(axis="y")

@@ -9,6 +9,9 @@ from fctui.core.runs.episodes import plain_word
 from fctui.core.runs.folder import Best, Config
 from fctui.core.trainers.descriptor import Trainer, trainer_named
 
+RANDOM_MAX_POS = "random_max_pos"
+"""The fact in which a run may keep the mean furthest position of random play."""
+
 _LONGEST_AXIS = 12
 _OUTCOME_LABELS = {
     "stagnation": "stuck",
@@ -31,6 +34,7 @@ class Terms:
     outcome_labels: Mapping[str, str] = field(default_factory=dict)
     success_label: str = ""
     learns: bool = True
+    random_max_pos: float | None = None
 
     def label(self, outcome: str) -> str:
         """Return plain words for a stored outcome or cause."""
@@ -69,6 +73,7 @@ def terms_for(config: Config | None) -> Terms:
         return Terms()
     own = config.facts.get("axis")  # such as `score`, in a game that measures progress by it
     axis = own if isinstance(own, str) and own.isalpha() and len(own) <= _LONGEST_AXIS else trainer.axis
+    random = config.facts.get(RANDOM_MAX_POS)
     return Terms(
         axis,
         trainer.bucket_size,
@@ -78,4 +83,5 @@ def terms_for(config: Config | None) -> Terms:
         trainer.outcome_labels,
         trainer.success_label,
         trainer.learns,
+        random if isinstance(random, int | float) and abs(random) < 1e15 else None,
     )

@@ -1,6 +1,7 @@
 """Starts a training attempt. A new run shows its first episodes before torch is imported."""
 
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from fctui.core.worker.session import Session
 from fctui.nes.env.batch import BatchEnv
 from fctui.nes.env.episode_log import episode_record
 from fctui.nes.env.game_setup import Game, game_of_run
+from fctui.core.runs.labels import RANDOM_MAX_POS
+from fctui.nes.maker.trial import random_play
 from fctui.nes.settings import Settings
 
 FIRST_CONSOLES, FIRST_STEPS = 4, 400
@@ -22,6 +25,8 @@ def train(session: Session) -> None:
     settings = game.settings
     if session.attempt.number == 1 and not settings.init_from and settings.emulator == "native":
         _log_first_episodes(session, game)
+        if len(game.levels) == 1:
+            session.config.facts[RANDOM_MAX_POS] = _random_max_pos(game)
     resolve("fctui.nes.learn.training:train")(session, game)
 
 
@@ -33,6 +38,12 @@ def _record_plugin(session: Session, sha1: str | None) -> None:
     if old and sha1 and old != sha1:
         session.event("setting_changed", setting="plugin_sha1", old=old, new=sha1)
         session.say(f"The plugin has changed: its SHA-1 was {old!s:.12}, and is {sha1:.12}")
+
+
+def _random_max_pos(game: Game[Settings]) -> float:
+    """Return how far random play gets. It does not depend on the run's seed or observation, so runs agree."""
+    settings = replace(game.settings, observation_type="ram", resize=None, plugin=None)
+    return random_play(replace(game, settings=settings)).mean_max_pos
 
 
 def _log_first_episodes(session: Session, game: Game[Settings]) -> None:

@@ -1,4 +1,4 @@
-"""Finding lives, the level and the score, from when and how bytes change in random play."""
+"""Finding lives, the level, the score and a count of things collected, from when and how bytes change in random play."""
 
 from dataclasses import dataclass
 
@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from fctui.nes.emulators.consoles import Mask
 from fctui.nes.games.expressions import RAM_BYTES
-from fctui.nes.maker.experiments import CONSOLES, DATA, SPRITES, STEPS, Integers, RandomPlay, cell, wrapped
-from fctui.nes.maker.position import RESPAWN_JUMP, Coordinate
+from fctui.nes.maker.experiments import CONSOLES, DATA, IDLE, SPRITES, STEPS, Integers, RandomPlay, cell, wrapped
 
-_MAX_CANDIDATES = 40
+MOST_ITEMS_A_STEP = 3
+_MAX_CANDIDATES = 24
+_AFTER_A_DEATH_STEPS = 40
 _SHOWN_WITHIN_STEPS = 4
 _MAX_DIGITS = 7
 
@@ -25,36 +26,26 @@ class FirstChanges:
 
     @classmethod
     def of(cls, play: RandomPlay, until: Integers | int = STEPS) -> "FirstChanges":
-        step = play.changed.argmax(axis=0)
+        step = play.first_change
         after = np.take_along_axis(play.trace, step[None] + 1, 0)[0]
-        happens = play.changed.any(axis=0) & (step < np.reshape(until, (-1, 1))) & DATA
+        happens = (play.change_counts > 0) & (step < np.reshape(until, (-1, 1))) & DATA
         return cls(happens, step, wrapped(after, play.trace[0]))
 
     def depends_on_input(self, address: int) -> bool:
         """Return False for a timer, which changes at the same moment whatever the player does."""
-        return bool(np.bincount(self.step[self.happens[:, address], address]).max() < 0.7 * CONSOLES)
-
-
-def respawns(play: RandomPlay, coordinates: list[Coordinate]) -> Mask:
-    """Return a [STEPS, CONSOLES] mask of the steps in which the player is suddenly somewhere else."""
-    jumps = np.zeros((STEPS, CONSOLES), np.bool_)
-    for coordinate in coordinates:
-        values = play.trace[:, :, coordinate.address].astype(np.int64) * coordinate.unit
-        if coordinate.page is not None:
-            values += play.trace[:, :, coordinate.page].astype(np.int64) << 8
-        jumps |= np.abs(np.diff(values, axis=0)) > RESPAWN_JUMP
-    return jumps
+        alike = self.happens[:, address] & (self.step[:, address] == self.step[IDLE, address])
+        return not (alike[IDLE] and alike.mean() >= 0.7)
 
 
 def find_lives(play: RandomPlay) -> int | None:
     """Find the address of the lives: a small number that first falls by one, and works the same if raised."""
     first, start = FirstChanges.of(play), play.trace[0, 0]
     falls = (first.happens & (first.size == -1)).sum(axis=0)
-    rare = play.changed.sum(axis=0).max(axis=0) <= 16
+    rare = play.change_counts.max(axis=0) <= 16
     likely = (start >= 1) & (start <= 10) & rare & (falls >= 3) & (falls >= 0.75 * first.happens.sum(axis=0))
     candidates = [address for address in np.flatnonzero(likely).tolist() if first.depends_on_input(address)]
     # Lives go on falling, where a mode or a flag does not.
-    lowest = play.trace.view(np.int8).min(axis=(0, 1))
+    lowest = {address: play.trace[:, :, address].view(np.int8).min() for address in candidates}
     candidates.sort(key=lambda address: (lowest[address] >= int(start[address]) - 1, -falls[address]))
     for address in candidates[:_MAX_CANDIDATES]:
         fell = np.where(
@@ -63,14 +54,18 @@ def find_lives(play: RandomPlay) -> int | None:
         console, raised = int(fell.argmin()), int(start[address]) + 2
         plain, poked = play.replay(console, int(fell.min()) + 1, [{}, {address: raised}])
         if poked[address] == raised - 1 and (start[address] == 1 or ((plain != poked) & DATA).sum() <= 12):
-            return address
+            # A number that counts down through levels or rooms also decides what comes next.
+            later = min(STEPS, int(fell.min()) + _AFTER_A_DEATH_STEPS)
+            play.replay(console, later, [{address: raised}, {address: raised + 1}])
+            if (play.branches.screen(0) != play.branches.screen(1)).any(axis=2).mean() < 0.03:
+                return address
     return None
 
 
 def find_level(play: RandomPlay, jumps: Mask) -> int | None:
     """Find the address of the level: a number that only rises, and only at some of the respawns."""
     near = jumps | np.roll(jumps, 1, 0) | np.roll(jumps, -1, 0)
-    events = play.changed.sum(axis=(0, 1))
+    events = play.change_counts.sum(axis=0)
     likely = DATA & ~SPRITES & (events >= 3) & (events < 0.7 * jumps.sum())
     best: tuple[int, int] | None = None
     for address in np.flatnonzero(likely).tolist():
@@ -81,17 +76,17 @@ def find_level(play: RandomPlay, jumps: Mask) -> int | None:
     return best[1] if best else None
 
 
-def find_score(play: RandomPlay, until: Integers, taken: set[int]) -> str | None:
+def find_score(play: RandomPlay, until: Integers) -> str | None:
     """Find the score's formula: a number that rises with play, and affects nothing but the picture."""
     first = FirstChanges.of(play, until)
     in_life = play.changed & (np.arange(STEPS)[:, None] < until)[..., None]
-    events = in_life.sum(axis=(0, 1))
+    events = in_life.sum(axis=(0, 1), dtype=np.uint16)
     rises = (first.happens & (first.size > 0)).sum(axis=0)
     likely = (rises >= 2) & (rises == first.happens.sum(axis=0)) & (events < 0.15 * until.sum())
     candidates = [
         a
         for a in np.flatnonzero(likely & ~SPRITES).tolist()
-        if a not in taken and first.depends_on_input(a) and _mostly_rises(play, a, in_life[:, :, a])
+        if first.depends_on_input(a) and _mostly_rises(play, a, in_life[:, :, a])
     ]
     numbers = []
     for address in sorted(candidates, key=lambda address: -events[address])[:_MAX_CANDIDATES]:
@@ -105,6 +100,36 @@ def find_score(play: RandomPlay, until: Integers, taken: set[int]) -> str | None
             numbers.append(_whole_number(play, address, console, steps))
     # The one that changes most, but a single byte is more likely a count of coins.
     return max(numbers, key=lambda number: number[0] > 1)[1] if numbers else None
+
+
+def find_items(play: RandomPlay, places: dict[str, Integers], until: Integers) -> tuple[int, int] | None:
+    """Find a count of things collected, or left: its address, and 1 or -1 for the way that it goes.
+
+    It goes one way only, as the player comes to new places. Counts of shots or of jumps do so anywhere.
+    """
+    alive = np.arange(STEPS)[:, None] < until - 1
+    alive &= play.in_control[1:] & (play.tracked["cuts"][1:] == play.tracked["cuts"][0])
+    changed = play.changed & alive[..., None]
+    events, fresh = changed.sum(axis=(0, 1)), _in_new_places(places)
+    likely = DATA & ~SPRITES & (changed.sum(axis=0).max(axis=0) >= 4) & ~play.changed[30:, IDLE].any(axis=0)
+    for address in sorted(np.flatnonzero(likely).tolist(), key=lambda address: -events[address]):
+        when, values = changed[:, :, address], play.trace[:, :, address]
+        changes = wrapped(values[1:], values[:-1])[when]
+        way = int(np.sign(np.median(changes)))
+        counts = (changes * way > 0) & (changes * way <= MOST_ITEMS_A_STEP)
+        if counts.mean() > 0.98 and fresh[when].mean() > max(0.7, 1.5 * fresh[alive].mean()):
+            return address, way
+    return None
+
+
+def _in_new_places(places: dict[str, Integers]) -> Mask:
+    """Return the steps that end in a square of 8 pixels which that console first entered just before."""
+    fresh = np.zeros((STEPS, CONSOLES), np.bool_)
+    squares = sum((values[1:] // 8 << 20 * axis for axis, values in enumerate(places.values())), fresh * 0)
+    for console in range(CONSOLES):
+        _, first, which = np.unique(squares[:, console], return_index=True, return_inverse=True)
+        fresh[:, console] = np.arange(STEPS) - first[which] <= 1
+    return fresh
 
 
 def _mostly_rises(play: RandomPlay, address: int, when: NDArray[np.bool_]) -> bool:

@@ -2,22 +2,28 @@
 
 import copy
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from fctui.core.base.errors import InputError, cause_of
 from fctui.core.base.files import replacing
 from fctui.nes.emulators import choose_emulator
 from fctui.nes.emulators.native import NativeConsoles
 from fctui.nes.env.game_setup import Game, set_up
-from fctui.nes.env.startup import find_start, guess_inputs
+from fctui.nes.env.startup import find_start
 from fctui.nes.games.catalogue import PROFILE_FOLDER
 from fctui.nes.games.profile import MAX_START_FRAMES, Profile, compile_profile
 from fctui.nes.games.schema import ProfileFile, edited_toml, to_toml
 from fctui.nes.maker.experiments import RandomPlay
-from fctui.nes.maker.profile_test import ProfileTest, try_profile
-from fctui.nes.maker.proposal import empty_draft, propose, start_table
+from fctui.nes.maker.position import lone_byte
+from fctui.nes.maker.proposal import empty_draft, mend_wrapping, propose, start_table
+from fctui.nes.maker.start import StartFinder
+from fctui.nes.maker.trial import Trial, try_profile
+from fctui.nes.maker.verdicts import Verdict
 from fctui.nes.recordings import start_route
 from fctui.nes.roms.ines import Rom
 from fctui.nes.settings import EnvSettings
@@ -30,14 +36,18 @@ class DraftEditor:
         """Edit `draft`, or else `existing`, or else an empty profile with a guessed start-up."""
         self.rom = rom
         _, self.timing, _ = choose_emulator("native", rom, "auto", existing)
-        self.console = NativeConsoles(rom, 1, timing=self.timing)
+        self.console = NativeConsoles(rom, 1, timing=self.timing, tracked=True)
         self.profile = compile_profile(draft or (existing.file if existing else empty_draft(rom)))
         self._existing = existing
         self._played: list[tuple[int, int]] = []
         """(buttons, frames) since power-on."""
-        self.found_start = True
+        self.start_verdict: Verdict | None = None
+        self.goal = ""
+        """What `propose` took for the goal, in words."""
+        self.mended: list[Verdict] = []
+        """What `propose` mended."""
         if self.draft.start is None:
-            inputs, self.found_start = guess_inputs(rom, EnvSettings(timing=self.timing))
+            inputs, self.start_verdict = StartFinder(rom, self.timing).find()
             with self.editing() as edited:
                 edited.start = start_table(inputs)
         self.to_start()
@@ -88,24 +98,47 @@ class DraftEditor:
             raise InputError(f"a start-up may last {MAX_START_FRAMES} frames; power on and play it again")
         with self.editing() as draft:
             draft.start = start_table(self._played)
+        self.start_verdict = None
         return frames
 
-    def propose(self) -> list[str]:
+    def propose(self, say: Callable[[str], None] = lambda _: None) -> list[str]:
         """Run the experiments from the start of an episode. Returns the names of the values found."""
         self.to_start()
-        with self.editing() as draft:
-            return propose(RandomPlay(self.rom, self.timing, self.console.batch.save(0)), draft)
+        proposal = propose(self._random_play(), self.draft, say)
+        new = [name for name in proposal.draft.values if name not in self.draft.values]
+        self.profile, self.mended = compile_profile(proposal.draft), proposal.verdicts
+        self.goal = proposal.goal.words if proposal.goal else ""
+        return new
 
-    def test(self) -> ProfileTest:
-        return try_profile(self._game())
+    def mend_wrapping(self, axis: str) -> list[Verdict]:
+        """Give x or y its high byte, if it is one byte that wraps."""
+        if lone_byte(self.draft.values.get(axis, "")) is None:
+            return []
+        with self.editing() as draft:
+            return mend_wrapping(self._random_play(), draft, axis)
+
+    def test(self) -> Trial:
+        """Try the profile. The verdicts include those of the start and of the last proposal."""
+        trial = try_profile(self._game())
+        start = [self.start_verdict] if self.start_verdict else []
+        said = {verdict.kind for verdict in start if not verdict.mended}
+        own = [verdict for verdict in trial.verdicts if verdict.kind not in said]
+        return replace(trial, verdicts=[*start, *self.mended, *own])
+
+    def make(self, say: Callable[[str], None]) -> Trial:
+        """Propose and test, unattended."""
+        say("Finding the position, lives and score by random play")
+        self.propose(say)
+        say("Trying the profile")
+        return self.test()
 
     def save(self, path: Path) -> None:
         if self._existing and self._existing.text:
             text = edited_toml(self._existing.text, self._existing.file, self.draft)
         else:
-            text = to_toml(
-                self.draft, ["A game profile for fctui. After an edit, test it with `fctui profile check`."]
-            )
+            comments = ["A game profile for fctui. After an edit, test it with `fctui profile check`."]
+            comments += [f"The maker took {self.goal} for the goal."] if self.goal else []
+            text = to_toml(self.draft, comments)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as temporary:
@@ -113,6 +146,12 @@ class DraftEditor:
         except OSError as error:
             raise InputError(f"cannot write the profile: {cause_of(error)}") from None
 
+    def _random_play(self) -> RandomPlay:
+        """Play from the start of an episode, and leave the user's console where it is."""
+        game, console = self._game(), NativeConsoles(self.rom, 1, timing=self.timing, tracked=True)
+        console.restart(np.ones(1, np.bool_), find_start(game, game.levels[0]), np.zeros(1, np.int32), False)
+        return RandomPlay(self.rom, self.timing, console.save())
+
     def _game(self) -> Game[EnvSettings]:
-        settings = EnvSettings(emulator="native", timing=self.timing, max_episode_steps=_TEST_STEPS)
+        settings = EnvSettings(emulator="native", timing=self.timing, max_episode_steps=_TEST_STEPS, observation_type="ram")
         return set_up(settings, self.rom, self.profile)

@@ -1,5 +1,6 @@
 """What the profile maker's experiments share: a snapshot to branch from, and random play from there."""
 
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,12 +10,16 @@ from fctui.core.base.machine import usable_cpus
 from fctui.nes.actions import DOWN, LEFT, RIGHT, UP, A, B
 from fctui.nes.emulators.branches import Branches
 from fctui.nes.emulators.consoles import Bytes
-from fctui.nes.games.expressions import RAM_BYTES
+from fctui.nes.games.expressions import RAM_BYTES, TRACKED, Reading
+from fctui.nes.games.profile import Profile, compile_profile
+from fctui.nes.games.schema import ProfileFile
 from fctui.nes.roms.ines import Rom
 
 Integers = NDArray[np.int64]
 
 CONSOLES, STEPS, STEP_FRAMES = 32, 500, 4
+IDLE = CONSOLES - 1
+"""The console on which nothing is pressed."""
 DATA = np.ones(RAM_BYTES, np.bool_)
 DATA[0x1C0:0x200] = False
 """All of RAM but the part of the stack that is in use."""
@@ -32,9 +37,24 @@ def cell(address: int) -> str:
 
 
 class RandomPlay:
-    def __init__(self, rom: Rom, timing: str, snapshot: bytes) -> None:
-        self.snapshot = snapshot
+    def __init__(self, rom: Rom, timing: str, snapshot: bytes, lead_ins: Sequence[Bytes] = ()) -> None:
+        """The first consoles play `lead_ins`, the buttons of some steps, before they play at random."""
+        self.rom, self.timing, self.snapshot, self._lead_ins = rom, timing, snapshot, lead_ins
         self.branches = Branches(rom, timing, CONSOLES, usable_cpus())
+        tracking = Branches(rom, timing, CONSOLES, usable_cpus(), tracked=True)
+        tracking.fork(snapshot, CONSOLES)
+        self.memory = np.empty((STEPS + 1, *tracking.memory.shape), np.uint8)
+        """What formulas read, at the start and after each step of `inputs`."""
+        self.memory[0] = tracking.memory
+        for step, buttons in enumerate(self.inputs, 1):
+            tracking.run(buttons, STEP_FRAMES)
+            self.memory[step] = tracking.memory
+        self.trace = self.memory[..., :RAM_BYTES]
+        """[STEPS + 1, CONSOLES, 2048]: the RAM of `memory`."""
+        values = self.memory[..., RAM_BYTES:].view(np.int32)
+        self.tracked = {name: values[..., index].astype(np.int64) for index, name in enumerate(TRACKED)}
+        """The tracker's values, each [STEPS + 1, CONSOLES]."""
+        self.in_control = (self.tracked["missing_frames"] == 0) & (self.tracked["ignored_frames"] == 0)
 
     @cached_property
     def inputs(self) -> Bytes:
@@ -48,24 +68,40 @@ class RandomPlay:
         pressed = pad | random.choice([0, 0, A, A, B, A | B], shape)
         changes = np.where(random.random(shape) < 0.2, np.arange(STEPS)[:, None], 0)
         held: Bytes = np.take_along_axis(pressed, np.maximum.accumulate(changes), 0).astype(np.uint8)
+        for console, buttons in enumerate(self._lead_ins):
+            held[: len(buttons), console] = buttons[:STEPS]
+        held[:, IDLE] = 0
         return held
-
-    @cached_property
-    def trace(self) -> Bytes:
-        """[STEPS + 1, CONSOLES, 2048]: RAM at the start, and after each step of `inputs`."""
-        self.branches.fork(self.snapshot, CONSOLES)
-        trace = np.empty((STEPS + 1, CONSOLES, RAM_BYTES), np.uint8)
-        trace[0] = self.branches.ram
-        for step, buttons in enumerate(self.inputs, 1):
-            self.branches.run(buttons, STEP_FRAMES)
-            trace[step] = self.branches.ram
-        return trace
 
     @cached_property
     def changed(self) -> NDArray[np.bool_]:
         """Which bytes changed in each step: [STEPS, CONSOLES, 2048]."""
         changed: NDArray[np.bool_] = self.trace[1:] != self.trace[:-1]
         return changed
+
+    @cached_property
+    def change_counts(self) -> Integers:
+        """How often each byte changed: [CONSOLES, 2048]."""
+        counts: Integers = self.changed.sum(axis=0, dtype=np.uint16).astype(np.int64)
+        return counts
+
+    @cached_property
+    def first_change(self) -> Integers:
+        """The step in which each byte first changed, or 0: [CONSOLES, 2048]. `argmax` is far slower."""
+        first = np.zeros(self.changed.shape[1:], np.int64)
+        for step in reversed(range(STEPS)):
+            first[self.changed[step]] = step
+        return first
+
+    def read(self, profile: Profile, names: Iterable[str]) -> dict[str, Integers]:
+        """Return some of a profile's values over the play, each [STEPS + 1, CONSOLES]."""
+        memory = self.memory.reshape(-1, self.memory.shape[-1])
+        history = Reading(profile.formulas, memory, None).history
+        reading = Reading(profile.formulas, memory, np.concatenate([history[:CONSOLES], history[:-CONSOLES]]))
+        return {name: reading[name].reshape(-1, CONSOLES).astype(np.int64) for name in sorted(names)}
+
+    def values(self, formula: str) -> Integers:
+        return self.read(compile_profile(ProfileFile("", values={"x": formula})), "x")["x"]
 
     def replay(self, console: int, steps: int, pokes: list[dict[int, int]]) -> Bytes:
         """Replay one console's inputs once for each set of bytes to write at the start. Returns the RAM."""

@@ -1,21 +1,39 @@
 """Proposing a whole profile from experiments on one snapshot."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from fctui.nes.actions import button_names
-from fctui.nes.emulators.consoles import SCREEN_WIDTH, Bytes
+from fctui.nes.emulators.consoles import Bytes
+from fctui.nes.env.game_setup import set_up
 from fctui.nes.games.profile import compile_profile
 from fctui.nes.games.schema import ProfileFile, StartTable
 from fctui.nes.maker.actions_and_inputs import find_actions, find_ram_inputs
-from fctui.nes.maker.counters import find_level, find_lives, find_score, respawns
-from fctui.nes.maker.experiments import CONSOLES, STEPS, Integers, RandomPlay, cell
-from fctui.nes.maker.position import RESPAWN_JUMP, Coordinate, find_position
+from fctui.nes.maker.counters import find_lives, find_score
+from fctui.nes.maker.deaths import find_death
+from fctui.nes.maker.experiments import CONSOLES, STEP_FRAMES, STEPS, Integers, RandomPlay, cell
+from fctui.nes.maker.goals import Goal, choose_goal
+from fctui.nes.maker.position import find_coordinate, lone_byte, unwrapped
+from fctui.nes.maker.verdicts import Verdict
 from fctui.nes.roms.ines import HAS_TRAINER, Rom
+from fctui.nes.search.explorer import Search
+from fctui.nes.settings import EnvSettings
 
-BUCKET = 32
-"""The width of a hotspot. A score is scaled so that its smallest gain is this large."""
+_SEARCH_STEPS = 32_000
+_LEAD_INS = CONSOLES * 3 // 4
+
+
+@dataclass(frozen=True)
+class Proposal:
+    draft: ProfileFile
+    goal: Goal | None
+    """None if the draft had its own."""
+    verdicts: list[Verdict]
+    until: Integers
+    """The steps of each console's first life."""
 
 
 def empty_draft(rom: Rom) -> ProfileFile:
@@ -29,66 +47,75 @@ def start_table(inputs: Sequence[tuple[int, int]]) -> StartTable:
     return StartTable([(button_names(buttons), frames) for buttons, frames in inputs])
 
 
-def propose(play: RandomPlay, draft: ProfileFile) -> list[str]:
-    """Fill in the values that the draft lacks, and return their names."""
-    x, y = find_position(play)
-    found = {name: at.formula for name, at in (("x", x), ("y", y)) if at}
-    coordinates = [at for at in (x, y) if at]
-    jumps, lives = respawns(play, coordinates), find_lives(play)
-    level = None if lives is not None else find_level(play, jumps)
-    deaths = play.changed[:, :, lives] if lives is not None else jumps
-    until = np.where(deaths.any(axis=0), deaths.argmax(axis=0), STEPS) + 1
-
-    taken, whole_play = {at.address for at in coordinates}, np.full(CONSOLES, STEPS)
-    if score := find_score(play, until, taken) or find_score(play, whole_play, taken):
-        found["score"] = score
-    if level is not None:
-        found["level"] = cell(level)
-    if lives is not None:
-        found |= {"lives": f"signed({cell(lives)})", "death": "change(lives) < 0"}
-    elif jumps.any(axis=0).mean() > 0.25:
-        found["death"] = " or ".join(f"abs(change({n})) > {RESPAWN_JUMP}" for n in "xy" if n in found)
-
-    new = [name for name in found if name not in draft.values]
-    # Formulas may use only what stands above them, and the user's may use these.
-    draft.values = {name: found[name] for name in new if name != "death"} | draft.values
-    if "death" in new:
-        draft.values["death"] = found["death"]
+def propose(play: RandomPlay, given: ProfileFile, say: Callable[[str], None]) -> Proposal:
+    """Return a copy of the draft with the values that it lacks. Searches if random play shows too little."""
+    proposal = _from_play(play, given)
+    lacking = ["a goal"] * bool(proposal.goal and proposal.goal.is_a_guess)
+    lacking += ["a death"] * ("death" not in proposal.draft.values)
+    if lacking:
+        say(f"Searching further for {' and '.join(lacking)}")
+        play = RandomPlay(play.rom, play.timing, play.snapshot, _paths_by_search(play, proposal.draft))
+        proposal = _from_play(play, given, proposal.draft)
+    draft = proposal.draft
     if draft.actions == "general" and len(actions := find_actions(play)) > 1:
         draft.actions = actions
-    draft.tiles = draft.tiles or find_ram_inputs(play, whole_play if lives is None else until)
-    if draft.progress == "novelty":
-        _choose_progress(play, draft, x, level)
-    return new
+    draft.tiles = draft.tiles or find_ram_inputs(play, proposal.until)
+    return proposal
 
 
-def _choose_progress(play: RandomPlay, draft: ProfileFile, x: Coordinate | None, level: int | None) -> None:
-    if x and np.ptp(_over_trace(draft, "x", play.trace)) > SCREEN_WIDTH + BUCKET:  # the game scrolls
-        draft.progress = "right"
-    elif "score" in draft.values:
-        draft.progress = "score"
-        gains = np.diff(_over_trace(draft, "score", play.trace), axis=0)
-        draft.progress_scale = BUCKET / int(gains[gains > 0].min()) if (gains > 0).any() else 1
-    elif x and level is not None:
-        draft.progress = _exit_direction(play, draft, level)
-    elif "death" in draft.values:
-        draft.progress = "time"
+def mend_wrapping(play: RandomPlay, draft: ProfileFile, axis: str) -> list[Verdict]:
+    """Replace a coordinate that is one byte by a formula that does not wrap, if it is seen to."""
+    address = lone_byte(draft.values.get(axis, ""))
+    if address is None or not (formula := unwrapped(play, axis, address)):
+        return []
+    draft.values[axis] = formula
+    return [Verdict(f"{axis}_wraps", f"{cell(address)} wraps at 256, so {axis} is now {formula}")]
 
 
-def _exit_direction(play: RandomPlay, draft: ProfileFile, level: int) -> str:
-    """Return the direction from the start to where the player was when the first level ended."""
-    ended = play.changed[:, :, level]
-    consoles = np.flatnonzero(ended.any(axis=0))
-    steps = np.maximum(ended.argmax(axis=0)[consoles] - 1, 0)
-    offsets = {}
-    for name, ways in (("x", ("right", "left")), ("y", ("down", "up"))):
-        if name in draft.values:
-            values = _over_trace(draft, name, play.trace)
-            offset = float((values[steps, consoles] - values[0, 0]).mean())
-            offsets[ways[offset < 0]] = abs(offset)
-    return max(offsets, key=offsets.__getitem__)
+def _from_play(play: RandomPlay, given: ProfileFile, earlier: ProfileFile | None = None) -> Proposal:
+    """`earlier` is what was proposed from other play. Its lives and score are kept."""
+    draft = copy.deepcopy(given)
+    verdicts = [*mend_wrapping(play, draft, "x"), *mend_wrapping(play, draft, "y")]
+
+    def add(name: str, find: Callable[[], str | None], *, keep: bool = False) -> None:
+        kept = earlier.values.get(name) if earlier and keep else None
+        if name not in draft.values and (formula := kept or find()):
+            # A formula may use only what stands above it, and the user's may use these.
+            found = {key: text for key, text in draft.values.items() if key not in given.values}
+            found[name] = formula
+            draft.values = draft.values | found if name == "death" else found | draft.values
+
+    def over_play() -> dict[str, Integers]:
+        return play.read(compile_profile(draft), {"x", "y", "lives", "score", "death"} & draft.values.keys())
+
+    add("x", lambda: find_coordinate(play, "x"))
+    add("y", lambda: find_coordinate(play, "y"))
+    add("lives", lambda: None if (at := find_lives(play)) is None else f"signed({cell(at)})", keep=True)
+    places = {axis: values for axis, values in over_play().items() if axis in "xy"}
+    add("death", lambda: "change(lives) < 0" if "lives" in draft.values else find_death(play, places))
+    died = over_play().get("death", np.zeros((STEPS + 1, CONSOLES))) > 0
+    until = np.where(died.any(axis=0), np.maximum(died.argmax(axis=0), 1), STEPS + 1)
+    add("score", lambda: find_score(play, until), keep=True)
+    if until.mean() < STEPS / 3:  # first lives were too short to show much
+        add("score", lambda: find_score(play, np.full(CONSOLES, STEPS)))
+    if draft.progress != "novelty":
+        return Proposal(draft, None, verdicts, until)
+
+    goal, rejected = choose_goal(play, over_play(), until)
+    for name, formula in goal.values.items():
+        add(name, formula.__str__)
+    draft.progress, draft.progress_scale = goal.progress, goal.scale
+    draft.rewards = {**goal.rewards, **draft.rewards}
+    return Proposal(draft, goal, verdicts + rejected, until)
 
 
-def _over_trace(draft: ProfileFile, name: str, trace: Bytes) -> Integers:
-    values: Integers = compile_profile(draft).read(trace.reshape(-1, trace.shape[-1]))[name]
-    return values.reshape(-1, CONSOLES)
+def _paths_by_search(play: RandomPlay, draft: ProfileFile) -> list[Bytes]:
+    """Return the buttons that lead to some of the furthest places that a short search reaches."""
+    values = {name: text for name, text in draft.values.items() if name != "level"}
+    any_way = ProfileFile(draft.name, progress="novelty", values=values)
+    settings = EnvSettings(emulator="native", timing=play.timing, frame_skip=STEP_FRAMES, observation_type="ram")
+    search = Search(set_up(settings, play.rom, compile_profile(any_way)), play.snapshot)
+    search.run(_SEARCH_STEPS)
+    paths = sorted((path for path in search.archive.paths if 0 < len(path) < STEPS - 50), key=len)
+    far = paths[len(paths) // 2 :][::-1]
+    return [np.frombuffer(path, np.uint8) for path in far[:: max(1, len(far) // _LEAD_INS)][:_LEAD_INS]]

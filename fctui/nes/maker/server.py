@@ -37,7 +37,7 @@ from fctui.nes.maker.ram_search import RamWatch
 from fctui.nes.roms.ines import BUILT_IN_ROM, load_rom
 
 _VALUES = {
-    "x": "The player's position from the left, such as ram[0x6D] * 256 + ram[0x86].",
+    "x": "The player's position from the left, such as ram[0x6D] * 256 + ram[0x86], or camera_x + player_x.",
     "y": "The player's position from the top.",
     "score": "Such as ram[0x20], digits(ram[0x20:0x26]) or bcd(ram[0x20:0x23]).",
     "lives": "Such as ram[0x12].",
@@ -78,10 +78,13 @@ class Server:
             self.greeting = ["Restored the draft that you left unsaved. To drop it, leave and discard it."]
         elif existing:
             self.greeting = [f"Editing {existing.path}."]
-        elif editor.found_start:
+        elif (verdict := editor.start_verdict) is None or verdict.mended:
             self.greeting = ["Found the way into play. Press f to have the rest proposed."]
         else:
-            self.greeting = ["Found no way into play. Press o, play until the game begins, then press m."]
+            self.greeting = [
+                f"Problem: {verdict.text}.",
+                "To record a start, press o, play until the game begins, then press m.",
+            ]
         self.greeting += [f"Note: {note}" for note in rom.notes]
 
     def answer(self, request: Request) -> Answer:
@@ -130,9 +133,12 @@ class Server:
                 return ["Back where episodes begin."]
             case "propose":
                 found = ", ".join(editor.propose()) or "no new value"
-                return [f"Found {found}. Play to see that the values follow the game, then press t."]
+                goal = [f"The goal is {editor.goal}."] if editor.goal else []
+                advice = "Play to see that the values follow the game, then press t."
+                return [f"Found {found}. {advice}", *goal, *map(str, editor.mended)]
             case "test":
-                return editor.test().lines
+                trial = editor.test()
+                return [*trial.baselines, *(str(verdict) for verdict in trial.verdicts if not verdict.mended)]
             case "discard":
                 user_state.forget(_DRAFTS, self._draft_key)
                 self.unsaved = False
@@ -146,6 +152,8 @@ class Server:
                 raise InputError(f"{name} needs a value")
             else:
                 setattr(draft, name, _number(text) if name == "progress_scale" else text)
+        if name in ("x", "y") and (mended := self._editor.mend_wrapping(name)):
+            return Done(list(map(str, mended)))
         return Done([f"{name} is now {text or 'unset'}."])
 
     def _save(self, replace: bool) -> Answer:
@@ -162,7 +170,7 @@ class Server:
         if request.frames:
             editor.play(parse_buttons("+".join(request.buttons)), request.frames)
         with np.errstate(all="ignore"):
-            reading = self._last_reading = editor.profile.read(editor.console.ram, self._last_reading)
+            reading = self._last_reading = editor.profile.read(editor.console.memory, self._last_reading)
             for name, left in self._shown_for.items():
                 self._shown_for[name] = _LINGER_FRAMES if reading[name][0] else max(0, left - request.frames)
             entries = self._entries(reading)

@@ -5,7 +5,7 @@ the picture depends on the buttons, best of all on how long a direction is held.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from itertools import groupby
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from fctui.nes.actions import DOWN, LEFT, RIGHT, SELECT, START, UP, A, B
 from fctui.nes.emulators.branches import Branches
 from fctui.nes.emulators.consoles import Bytes
 from fctui.nes.env.startup import Inputs, is_steered
+from fctui.nes.env.batch import MAX_IDLE_FRAMES
+from fctui.nes.maker.verdicts import RECORD_THE_START, Verdict
 from fctui.nes.roms.ines import Rom
-
-Control = Literal["steered", "responds", "none"]
 
 _TAP, _LOOK = 6, 20
 _EXIT_FRAMES = 200
@@ -27,6 +27,7 @@ _SEQUENCES = (
     *((*moves, last) for moves in ((UP,), (DOWN,), (DOWN,) * 2, (DOWN,) * 3) for last in (START, A)),
 )
 _BUTTONS = (0, LEFT, RIGHT, UP, DOWN, A, B)
+_ESCAPES = (*_BUTTONS, LEFT | A, RIGHT | A, LEFT | B, RIGHT | B)
 _NUDGES = (START, A, A, START, A, A)
 _PATIENCE = 300
 """Frames on one screen before buttons are tried that change little, as in a dialogue."""
@@ -35,6 +36,13 @@ _SETTLE_FRAMES = 60
 _SURVIVAL_FRAMES = 70
 _ANOTHER_SCREEN = 0.4
 _FEW_TILES = 20
+
+_PAST_THE_DOOM = Verdict("doomed_start", "the first moment of play is lost whatever is pressed, so episodes begin later")
+_DOOMED = Verdict("doomed_start", "the start is lost within two seconds, whatever is pressed", RECORD_THE_START)
+_MAYBE_A_MENU = Verdict(
+    "menu", "the D-pad steers nothing at the start, so it may be a menu", f"if it is, {RECORD_THE_START}"
+)
+_NO_WAY_IN = Verdict("menu", "no way through the menus was found", RECORD_THE_START)
 
 
 @dataclass(frozen=True)
@@ -49,15 +57,17 @@ class Moment:
 class StartFinder:
     def __init__(self, rom: Rom, timing: str) -> None:
         self.branches = Branches(rom, timing, 16)
+        self._tracking = Branches(rom, timing, 1, tracked=True)
         self._power_on = Moment((), self.branches.save(), self._tiles(0))
 
-    def find(self) -> tuple[Inputs, Control]:
-        """Return the inputs, and how the game obeys the pad after them."""
+    def find(self) -> tuple[Inputs, Verdict | None]:
+        """Return the inputs, and what there is to say about them."""
         now = self.after(self._power_on, (0, _LOOK))
         menus: list[Bytes] = []
         screen, waited, nudges, looks_left = now.tiles, 0, 0, _MAX_LOOKS
         responsive: Moment | None = None  # the first such moment on this screen
         dead_end: Moment | None = None
+        doomed: Moment | None = None
         tried_start = False
         while (looks_left := looks_left - 1) > 0:
             if is_another_screen(now.tiles, screen):
@@ -74,7 +84,11 @@ class StartFinder:
                     now = way_out
                     continue
                 if steered:
-                    return self._settled(now).inputs, "steered"
+                    if not self._is_doomed(now):
+                        return self._settled(now), doomed and _PAST_THE_DOOM
+                    doomed, now = doomed or now, self.after(now, (0, MAX_IDLE_FRAMES + _SURVIVAL_FRAMES))
+                    responsive = None
+                    continue
                 if not (tried_start or dead_end) and (begun := self._begun_by_start(now)):
                     now, waited, responsive, tried_start = begun, 0, None, True
                     continue
@@ -84,9 +98,19 @@ class StartFinder:
                 now = self.after(now, (_NUDGES[nudges % len(_NUDGES)], _TAP))
                 nudges += 1
             now, waited = self.after(now, (0, _LOOK)), waited + _LOOK
+        if doomed:
+            return self._settled(doomed), _DOOMED
         if dead_end := dead_end or responsive:
-            return self._settled(dead_end).inputs, "responds"
-        return ((0, 120), (START, _TAP), (0, 30)), "none"
+            return self._settled(dead_end), _MAYBE_A_MENU
+        return ((0, 120), (START, _TAP), (0, 30)), _NO_WAY_IN
+
+    def _is_doomed(self, now: Moment) -> bool:
+        """Return whether the pad soon does nothing, whatever is held, after an episode's idle frames."""
+        self.branches.fork(now.snapshot, len(_ESCAPES))
+        self.branches.run(0, MAX_IDLE_FRAMES)
+        self.branches.run(_ESCAPES, _SURVIVAL_FRAMES)
+        ends = [Moment((), self.branches.save(index), now.tiles) for index in range(len(_ESCAPES))]
+        return not any(map(self.responds, ends))
 
     def _begun_by_start(self, now: Moment) -> Moment | None:
         """Return the moment after START, if that begins a game on the title's own screen, and is no pause."""
@@ -98,15 +122,20 @@ class StartFinder:
         begun = self.after(now, (START, _TAP), (0, 2))
         return begun if any(self.responds(self.after(begun, (0, wait))) for wait in (10, 100)) else None
 
-    def _settled(self, now: Moment) -> Moment:
-        """Wait until the picture has faded in."""
-        self.branches.fork(now.snapshot, 1)
-        contrasts = []
-        for _ in range(_SETTLE_FRAMES // 4):
-            self.branches.run(0, 4, draw=True)
-            contrasts.append(self.branches.screen(0)[::2, ::2].std(axis=(0, 1)).sum())
-        clear = np.array(contrasts) >= 0.85 * np.median(contrasts[-7:])
-        return self.after(now, (0, 4 * (1 + int(clear.argmax()))))
+    def _settled(self, now: Moment) -> Inputs:
+        """Return the inputs up to when the picture has faded in and, if it does, the tracker knows the player."""
+        console = self._tracking
+        console.batch.power_on(0)
+        for buttons, frames in now.inputs:
+            console.run(buttons, frames)
+        contrasts, found = [], []
+        for _ in range(_SETTLE_FRAMES // 2):
+            console.run(0, 2, draw=True)
+            contrasts.append(console.screen(0)[::3, ::3].std(axis=(0, 1)).sum())
+            found.append(console.tracked["missing_frames"][0] == console.tracked["ignored_frames"][0] == 0)
+        clear = np.array(contrasts) >= 0.85 * np.median(contrasts[-15:])
+        ready = clear & found if (clear & found).any() else clear
+        return joined((*now.inputs, (0, 2 * (1 + int(ready.argmax())))))
 
     def after(self, moment: Moment, *inputs: tuple[int, int]) -> Moment:
         self.branches.fork(moment.snapshot, 1)
@@ -150,6 +179,12 @@ class StartFinder:
 
     def _tiles(self, index: int) -> Bytes:
         return np.frombuffer(self.branches.batch.peek_ppu(index, 0x2000, 0x1000), np.uint8).reshape(4, -1)[:, :960]
+
+
+def joined(inputs: Inputs) -> Inputs:
+    """Merge neighbours that hold the same buttons."""
+    runs = groupby(inputs, key=lambda step: step[0])
+    return tuple((buttons, sum(frames for _, frames in run)) for buttons, run in runs)
 
 
 def is_another_screen(tiles: Bytes, other: Bytes) -> bool:

@@ -63,6 +63,10 @@ class Plot(Grid):
         for y in range(self.rows):
             self.write(self.column_of(x), y, shape, style)
 
+    def draw_random_play(self, y: float) -> None:
+        text = ("╌" * self.columns + " random")[-self.columns :] if self.columns > 12 else "╌" * self.columns
+        self.write(LEFT, self.row_of(y), text, "muted")
+
     def draw_line(self, points: Sequence[Point], style: str) -> None:
         shares = [(self._across(x), self._scale.share(y)) for x, y in points]
         for y, dots in enumerate(braille(shares, self.columns, self.rows)):
@@ -97,12 +101,14 @@ class Chart(Panel):
         self._line_style, self._label, self._including = style, label, including
         self._when_empty = when_empty
         self._points: list[Point] = []
-        self._given: tuple[str, Sequence[Point], Sequence[RunEvent], int] = ("", (), (), 0)
+        self._given: tuple[str, Sequence[Point], Sequence[RunEvent], int, float | None]
+        self._given = ("", (), (), 0, None)
 
     def show(
-        self, title: str, points: Sequence[Point], marks: Sequence[RunEvent] = (), first_step: int = 0
+        self, title: str, points: Sequence[Point], marks: Sequence[RunEvent] = (), first_step: int = 0, random: float | None = None
     ) -> None:
-        if self._given == (given := (title, points, marks, first_step)):
+        """`random` is the value that random play reaches, which is drawn as a line."""
+        if self._given == (given := (title, points, marks, first_step, random)):
             return
         self._given = given
         self._points = [(x, y) for x, y in points if abs(y) < 1e150]
@@ -116,11 +122,14 @@ class Chart(Panel):
     def draw(self, width: int, height: int) -> list[Line]:
         if not self._points or width - LEFT < 2 or height < 2:
             return centred("" if self._points else self._when_empty, width, height)
-        _, _, marks, first_step = self._given
+        _, _, marks, first_step, random = self._given
         points = self._thinned(width - LEFT)
         span = (min(first_step, points[0][0]), points[-1][0])
-        plot = Plot(width, height, span, Scale.around([*self._including, *(y for _, y in points)]))
+        values = [*self._including, *(y for _, y in points), *([] if random is None else [random])]
+        plot = Plot(width, height, span, Scale.around(values))
         plot.draw_axes("steps", self._label)
+        if random is not None:
+            plot.draw_random_play(random)
         for mark in marks:
             plot.draw_rule(mark.timesteps, "┊", "faint")
         plot.draw_signs([(mark.timesteps, mark.sign) for mark in marks], "bold warning")

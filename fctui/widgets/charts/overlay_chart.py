@@ -73,8 +73,11 @@ class OverlayChart(Panel):
         if not values:
             return None
         span = overlay.places[0], overlay.places[-1]
-        plot = Plot(width, height, span, Scale.around(values, logarithmic=self._logarithmic))
+        random = [overlay.random] if overlay.random and overlay.random > 0 else []
+        plot = Plot(width, height, span, Scale.around(values + random, logarithmic=self._logarithmic))
         plot.draw_axes(overlay.axis)
+        if random:
+            plot.draw_random_play(*random)
         for trace in overlay.traces:
             for place, spread in zip(overlay.places, trace.values, strict=True):
                 if spread and spread.runs > 1:

@@ -211,7 +211,8 @@ class Dashboard(Widget):
             for name, title in zip(("max_pos", "reward"), terms.curves.values(), strict=False):
                 shown[name] = (title, diagnostics.scalars.get(title, []))
         for column, chart in self._charts.items():
-            chart.show(*shown[column], marks, first_step)
+            random = terms.random_max_pos if terms and column == "max_pos" else None
+            chart.show(*shown[column], marks, first_step, random)
         self._diagnostics, self._first_step = diagnostics, first_step
         self._show_scalars()
         self._events.show(marks)

@@ -1,6 +1,7 @@
 """`profile make` and `profile check`."""
 
 import argparse
+import sys
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -14,7 +15,7 @@ from fctui.nes.env.game_setup import set_up
 from fctui.nes.games.catalogue import profile_named
 from fctui.nes.games.profile import Profile
 from fctui.nes.maker.draft import DraftEditor
-from fctui.nes.maker.profile_test import ProfileTest, try_profile
+from fctui.nes.maker.trial import Trial, try_profile
 from fctui.nes.roms.discovery import find_rom
 from fctui.nes.roms.ines import Rom, load_rom
 from fctui.nes.settings import EnvSettings
@@ -24,7 +25,7 @@ VERBS = Verbs()
 
 @VERBS.add(
     "make",
-    "find a game's start-up, position, score and lives by experiment",
+    "find a game's start-up, goal and deaths by experiment, and check them",
     argument("rom", nargs="?", metavar="ROM", help="default: Sprout"),
     argument("--output", type=typed_path, metavar="TOML", help="default: profiles/NAME.toml"),
     FORCE,
@@ -37,12 +38,9 @@ def _make(args: argparse.Namespace) -> None:
     if path.parent.exists():  # a missing folder is made when the profile is saved
         check_output("--output", path, force=args.force)
     print_notes(editor.rom.notes)
-    if not editor.found_start:
-        print_notes(["found no way to start the game; record the start-up with g in the cockpit"])
-    editor.propose()
-    trial = editor.test()
+    trial = editor.make(lambda line: print(f"{line}…", file=sys.stderr))
     editor.save(path)
-    _report(args, path, editor.profile, trial)
+    _report(args, path, editor.profile, trial, editor.goal)
 
 
 @VERBS.add(
@@ -55,7 +53,7 @@ def _check(args: argparse.Namespace) -> None:
     profile = profile_named(args.profile)
     trial = None
     if rom := load_rom(args.rom) if args.rom else _rom_for(profile):
-        game = set_up(EnvSettings(), rom, profile)
+        game = set_up(EnvSettings(observation_type="ram"), rom, profile)
         print_notes(game.notes)
         trial = try_profile(game)
     else:
@@ -70,12 +68,25 @@ def _rom_for(profile: Profile) -> Rom | None:
     return None
 
 
-def _report(args: argparse.Namespace, path: Path | None, profile: Profile, trial: ProfileTest | None) -> None:
+def _report(
+    args: argparse.Namespace, path: Path | None, profile: Profile, trial: Trial | None, goal: str = ""
+) -> None:
     about = {"name": profile.name, "progress": profile.progress, "actions": profile.actions}
+    about |= {"goal": goal} if goal else {}
+    verdicts = trial.verdicts if trial else []
     if args.json:
-        result = {"path": path and str(path), "values": profile.file.values, "trial": trial and asdict(trial)}
+        result = {
+            "path": path and str(path),
+            "values": profile.file.values,
+            "verdicts": [asdict(verdict) | {"mended": verdict.mended} for verdict in verdicts],
+            "trial": trial and {
+                "random": asdict(trial.random),
+                "best_constant": asdict(trial.best_constant),
+                "warnings": [str(verdict) for verdict in verdicts if not verdict.mended],
+            },
+        }
         print_json(about | result)
         return
     print_table([("file", path or "built in"), *about.items(), *profile.file.values.items()])
-    for line in ("", *trial.lines) if trial else ():
+    for line in ("", *trial.baselines, *verdicts) if trial else ():
         print(line)
