@@ -98,6 +98,7 @@ TRAINER = Trainer(
     demo_preset="demo",
     common_settings=("rom", "level", "guided", "total_timesteps", "stop_at_clear_rate", "init_from"),
     prepare=lazy("fctui.nes.run_checks:prepare_run"),
+    set_up=lazy("fctui.nes.maker.first_run:make_profile"),
     translate_config=lazy("fctui.nes.compat.toolkit:translate_config"),
     settings_to_fork=lazy("fctui.nes.compat.toolkit:settings_to_fork"),
     find_files=_find_files,

@@ -22,6 +22,7 @@ from fctui.nes.env.game_setup import Game, profile_of_run, set_up
 from fctui.nes.env.observations import OBSERVATIONS
 from fctui.nes.env.startup import find_start
 from fctui.nes.guidance.checks import check_guidable, with_guided_defaults
+from fctui.nes.maker.first_run import needs_profile, notes_before_making
 from fctui.nes.plugin import plugin_sha1
 from fctui.nes.recordings import Recording
 from fctui.nes.restarts import routes
@@ -68,7 +69,9 @@ def prepare_run(values: Values, previous_facts: Values | None) -> Prepared:
     if settings.varied_share and not game.has_snapshots:
         raise InputError("--varied-share needs the native emulator's snapshots", "varied_share")
     _check(settings)
-    if settings.guided:
+    if previous_facts is None and not game.profile.dumps and needs_profile(values):
+        notes = notes_before_making(game.rom)  # the settings are checked again once it is made
+    elif settings.guided:
         check_guidable(game, settings.restart_share)
     if settings.restart_points and previous_facts is None:
         settings = dataclasses.replace(

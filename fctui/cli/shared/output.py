@@ -24,6 +24,10 @@ def print_notes(notes: Iterable[str]) -> None:
         print(f"Note: {printable(note)}", file=sys.stderr)
 
 
+def print_progress(line: str) -> None:
+    print(printable(line), file=sys.stderr, flush=True)
+
+
 def print_table(rows: Iterable[Sequence[object]], indent: str = "") -> None:
     from rich.cells import cell_len, set_cell_size
 

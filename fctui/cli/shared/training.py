@@ -6,7 +6,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from fctui.cli.shared.output import print_json, print_notes
+from fctui.cli.shared.output import print_json, print_notes, print_progress
 from fctui.cli.shared.parsing import (
     FORCE,
     JSON,
@@ -81,8 +81,9 @@ def train(args: argparse.Namespace, trainer: Trainer, values: Values) -> None:
 
 
 def plan_run(args: argparse.Namespace, trainer: Trainer, values: Values) -> Plan:
+    place = {"name": args.name, "log_dir": args.log_dir}
     return plan_start(
-        trainer, values, args.runs_dir, name=args.name, log_dir=args.log_dir, new=args.new, force=args.force
+        trainer, values, args.runs_dir, **place, new=args.new, force=args.force, say=print_progress
     )
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from fctui.cli.shared.output import print_notes, print_result
+from fctui.cli.shared.output import print_notes, print_progress, print_result
 from fctui.cli.shared.parsing import given_settings
 from fctui.cli.shared.queue_flags import cluster_of
 from fctui.core.base.errors import InputError
@@ -62,7 +62,7 @@ def start(args: argparse.Namespace) -> Sweep | None:
     spec, name = _spec_of(args)
     runs_dir, cluster = args.runs_dir, cluster_of(args)
     if not args.check:
-        return control.start_sweep(spec, runs_dir, name, cluster)
+        return control.start_sweep(spec, runs_dir, name, cluster, print_progress)
     sweep, needs = control.check_sweep(spec, runs_dir, name, cluster)
     runs = spec.trials * len(spec.seeds)
     trials = counted(spec.trials, "trial")

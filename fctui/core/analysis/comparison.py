@@ -12,11 +12,11 @@ from typing import Literal
 
 from fctui.core.analysis.hotspots import Hotspot
 from fctui.core.analysis.metrics import Point
-from fctui.core.runs.labels import RANDOM_MAX_POS
 from fctui.core.analysis.run_data import RunData
 from fctui.core.analysis.run_events import RunEvent, short_hash
 from fctui.core.base.errors import InputError, hint
 from fctui.core.base.text import name_order
+from fctui.core.runs.labels import RANDOM_MAX_POS
 
 Axis = Literal["steps", "time"]
 

@@ -74,8 +74,12 @@ def plan_start(
     log_dir: Path | None = None,
     new: bool = False,
     force: bool = False,
+    say: Callable[[str], None] | None = None,
 ) -> Plan:
-    """Plan a new run from the settings that the user gave, or a resume if the run exists."""
+    """Plan a new run from the settings that the user gave, or a resume if the run exists.
+
+    With `say`, a new run that passes the checks also gets the trainer's `set_up`, which reports to it.
+    """
     if missing := trainer.missing():
         raise InputError(missing)
     values = parse_values(trainer.settings, values)
@@ -105,7 +109,10 @@ def plan_start(
         raise InputError(
             f"{run.path} holds other files and is not a run; choose an empty or new folder", "name"
         )
-    return replace(plan, replaces=_outputs_to_replace(run, trainer, prepared.settings, force))
+    replaces = _outputs_to_replace(run, trainer, prepared.settings, force)
+    if say and (added := trainer.set_up(values, runs_dir, say)):
+        return plan_start(trainer, values | added, runs_dir, name=name, log_dir=log_dir, new=new, force=force)
+    return replace(plan, replaces=replaces)
 
 
 def plan_resume(

@@ -4,7 +4,7 @@ import os
 import shlex
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -84,8 +84,17 @@ def check_sweep(
     return sweep, needs[0]
 
 
-def start_sweep(spec: Spec, runs_dir: Path, name: str, cluster: str | None = None) -> Sweep:
+def start_sweep(
+    spec: Spec,
+    runs_dir: Path,
+    name: str,
+    cluster: str | None = None,
+    say: Callable[[str], None] = lambda _: None,
+) -> Sweep:
     sweep, _ = check_sweep(spec, runs_dir, name, cluster)
+    trainer, first = trainer_named(spec.trainer), next(spec.grid())
+    if added := trainer.set_up(parse_values(trainer.settings, spec.settings), runs_dir, say):
+        spec.settings |= {key: value for key, value in added.items() if key not in first}
     _resolve_paths(sweep, spec)
     grid = (
         [] if spec.searches else [Trial(number=n, values=values) for n, values in enumerate(spec.grid(), 1)]

@@ -151,6 +151,11 @@ class Trainer:
     goal: str = "progress"
     """What a sweep maximises by default: `progress`, `success`, or a scalar's name."""
     tools: tuple[Tool, ...] = ()
+    set_up: Callable[[Values, Path, Callable[[str], None]], Values] = lambda *_: {}
+    """Does slow work that a new run needs first, such as making a game's profile, and returns settings to add.
+
+    It takes checked settings, the runs directory, and a function that shows a line to the user.
+    """
     missing: Callable[[], str] = lambda: ""
     """What has to be installed before it can train, and how; empty if nothing."""
     read_config: Callable[[Path], tuple[Values, list[str]] | None] = lambda _: None

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fctui.core.base.errors import InputError, hint
 from fctui.core.base.files import read_text, typed_path
-from fctui.nes.games.profile import Profile, parse_profile
+from fctui.nes.games.profile import Profile, blank_profile, parse_profile
 
 PROFILE_FOLDER = Path("profiles")
 MAX_PROFILES = 5000
@@ -62,6 +62,8 @@ def profile_named(name_or_path: str) -> Profile:
     files = {path.stem.lower(): path for path in reversed(_user_files())}
     if path := files.get(name_or_path.lower()):
         return _load(path)
+    if name_or_path.lower() == "none":
+        return blank_profile("no profile")
     advice = hint(name_or_path, [*built_in_profiles(), *files])
     raise InputError(f"--game {name_or_path!r} is no known profile or TOML file; {advice}", "game")
 

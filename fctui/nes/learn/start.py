@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from fctui.core.base.child_process import resolve
+from fctui.core.runs.labels import RANDOM_MAX_POS
 from fctui.core.runs.recordings import Recorder
 from fctui.core.worker.session import Session
 from fctui.nes.env.batch import BatchEnv
 from fctui.nes.env.episode_log import episode_record
 from fctui.nes.env.game_setup import Game, game_of_run
-from fctui.core.runs.labels import RANDOM_MAX_POS
 from fctui.nes.maker.trial import random_play
 from fctui.nes.settings import Settings
 

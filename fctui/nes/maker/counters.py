@@ -7,7 +7,17 @@ from numpy.typing import NDArray
 
 from fctui.nes.emulators.consoles import Mask
 from fctui.nes.games.expressions import RAM_BYTES
-from fctui.nes.maker.experiments import CONSOLES, DATA, IDLE, SPRITES, STEPS, Integers, RandomPlay, cell, wrapped
+from fctui.nes.maker.experiments import (
+    CONSOLES,
+    DATA,
+    IDLE,
+    SPRITES,
+    STEPS,
+    Integers,
+    RandomPlay,
+    cell,
+    wrapped,
+)
 
 MOST_ITEMS_A_STEP = 3
 _MAX_CANDIDATES = 24

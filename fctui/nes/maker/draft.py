@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -132,12 +132,14 @@ class DraftEditor:
         say("Trying the profile")
         return self.test()
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, verdicts: Iterable[Verdict] = ()) -> None:
+        """Write the profile. A new file begins with the goal and the `verdicts`, as comments."""
         if self._existing and self._existing.text:
             text = edited_toml(self._existing.text, self._existing.file, self.draft)
         else:
             comments = ["A game profile for fctui. After an edit, test it with `fctui profile check`."]
-            comments += [f"The maker took {self.goal} for the goal."] if self.goal else []
+            comments += [f"The goal is {self.goal}."] if self.goal else []
+            comments += map(str, verdicts)
             text = to_toml(self.draft, comments)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -153,5 +155,7 @@ class DraftEditor:
         return RandomPlay(self.rom, self.timing, console.save())
 
     def _game(self) -> Game[EnvSettings]:
-        settings = EnvSettings(emulator="native", timing=self.timing, max_episode_steps=_TEST_STEPS, observation_type="ram")
+        settings = EnvSettings(
+            emulator="native", timing=self.timing, max_episode_steps=_TEST_STEPS, observation_type="ram"
+        )
         return set_up(settings, self.rom, self.profile)

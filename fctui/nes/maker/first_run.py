@@ -9,11 +9,10 @@ from fctui.core.base.errors import InputError
 from fctui.core.trainers.settings import Values
 from fctui.nes.emulators.native import NativeConsoles
 from fctui.nes.games.catalogue import PROFILE_FOLDER, profile_for
-from fctui.nes.roms.ines import load_rom
+from fctui.nes.roms.ines import Rom, load_rom
 
 # With any of these, the user or an earlier run has already decided what an episode is.
 _DECIDING = ("game", "init_from", "teachers", "restart_points", "plugin", "disable_auto_start", "whole_game")
-NOTE = "has no game profile yet, so one is made first, which takes a few seconds"
 
 
 def needs_profile(values: Values) -> bool:
@@ -22,6 +21,10 @@ def needs_profile(values: Values) -> bool:
         return False
     rom = load_rom(values.get("rom"))
     return profile_for(rom.sha1) is None and NativeConsoles.obstacle(rom) is None
+
+
+def notes_before_making(rom: Rom) -> tuple[str, ...]:
+    return (*rom.notes, f"{rom.path.name} has no game profile yet, so one is made first, in a few seconds")
 
 
 def make_profile(values: Values, runs_dir: Path, say: Callable[[str], None]) -> Values:
@@ -33,14 +36,14 @@ def make_profile(values: Values, runs_dir: Path, say: Callable[[str], None]) -> 
     rom = load_rom(values.get("rom"))
     say(f"{rom.path.name} has no game profile, so one is being made")
     say("Looking for the way into play…")
-    editor = DraftEditor(rom, timing=values.get("timing", "auto"))
+    editor = DraftEditor(rom)
     trial = editor.make(lambda line: say(f"{line}…"))
     if meanwhile := profile_for(rom.sha1):  # another run of the same game was quicker
         return {"game": str(meanwhile.path)}
     try:
-        editor.save(path := _unused(editor.usual_path))
+        editor.save(path := _unused(editor.usual_path), trial.verdicts)
     except InputError:  # the current folder may be read-only
-        editor.save(path := _unused(runs_dir / f".{PROFILE_FOLDER}" / editor.usual_path.name))
+        editor.save(path := _unused(runs_dir / f".{PROFILE_FOLDER}" / editor.usual_path.name), trial.verdicts)
     for line in (f"The goal is {editor.goal}.", *trial.baselines, *trial.verdicts):
         say(str(line))
     say(f"Saved {path}. To change it, edit it, or press g in the cockpit.")

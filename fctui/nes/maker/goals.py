@@ -49,7 +49,9 @@ def choose_goal(play: RandomPlay, values: dict[str, Integers], until: Integers) 
     for goal in _candidates(play, values, until):
         if goal.reached is None or until[IDLE] <= STEPS or goal.reached[IDLE] < 0.9 * goal.reached.max():
             return goal, verdicts
-        verdicts.append(Verdict("idling_wins", f"pressing nothing does best by {goal.words}, so that is not the goal"))
+        verdicts.append(
+            Verdict("idling_wins", f"pressing nothing does best by {goal.words}, so that is not the goal")
+        )
     return NOVELTY, verdicts
 
 
@@ -65,13 +67,22 @@ def _candidates(play: RandomPlay, values: dict[str, Integers], until: Integers) 
     if travel and travel.kind != "far":
         yield travel.goal
 
-    level = counters.find_level(play, deaths.jumps(places) & alive[:-1] if "lives" in values else deaths.jumps(places))
+    level = counters.find_level(
+        play, deaths.jumps(places) & alive[:-1] if "lives" in values else deaths.jumps(places)
+    )
     ends = {} if level is None else {"level": cell(level)}
     if items := counters.find_items(play, places, until):
         address, way = items
         term = f"0 < {'-' * (way < 0)}change(items) <= {counters.MOST_ITEMS_A_STEP}"
         found = {"items": cell(address)} | ends
-        yield Goal("reward", "the things collected", None, _ITEM_SCALE, found, {"items": f"abs(change(items)) * ({term})"})
+        yield Goal(
+            "reward",
+            "the things collected",
+            None,
+            _ITEM_SCALE,
+            found,
+            {"items": f"abs(change(items)) * ({term})"},
+        )
     if places and level is not None:
         way_out = _exit_direction(play, places, level)
         yield Goal(way_out, f"the level's exit, which lies {way_out} from the start", values=ends)

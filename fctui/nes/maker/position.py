@@ -26,7 +26,9 @@ def find_coordinate(play: RandomPlay, axis: str) -> str | None:
     """Return the formula of x or y, or None if the player was never seen to move that way."""
     seen = play.tracked[f"camera_{axis}"] + play.tracked[f"player_{axis}"]
     moves = np.diff(seen, axis=0)
-    steps, consoles = np.nonzero(play.in_control[1:] & play.in_control[:-1] & (moves != 0) & (abs(moves) < JUMP))
+    steps, consoles = np.nonzero(
+        play.in_control[1:] & play.in_control[:-1] & (moves != 0) & (abs(moves) < JUMP)
+    )
     if len(steps) < 20:
         return None
     chosen = np.random.default_rng(0).permutation(len(steps))[:_SAMPLES]
@@ -81,7 +83,9 @@ def with_high_byte(play: RandomPlay, low: int) -> str | None:
     if not (stray <= len(steps)).any():
         return None
     high = int(fitting[(explained[fitting] - stray + 0.5 * (fitting == low + 1)).argmax()])
-    return f"word(ram[0x{low:02X}:0x{low + 2:02X}])" if high == low + 1 else f"{cell(high)} * 256 + {cell(low)}"
+    return (
+        f"word(ram[0x{low:02X}:0x{low + 2:02X}])" if high == low + 1 else f"{cell(high)} * 256 + {cell(low)}"
+    )
 
 
 def _carries(play: RandomPlay, address: int) -> tuple[Integers, Mask]:

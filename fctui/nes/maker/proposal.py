@@ -113,7 +113,9 @@ def _paths_by_search(play: RandomPlay, draft: ProfileFile) -> list[Bytes]:
     """Return the buttons that lead to some of the furthest places that a short search reaches."""
     values = {name: text for name, text in draft.values.items() if name != "level"}
     any_way = ProfileFile(draft.name, progress="novelty", values=values)
-    settings = EnvSettings(emulator="native", timing=play.timing, frame_skip=STEP_FRAMES, observation_type="ram")
+    settings = EnvSettings(
+        emulator="native", timing=play.timing, frame_skip=STEP_FRAMES, observation_type="ram"
+    )
     search = Search(set_up(settings, play.rom, compile_profile(any_way)), play.snapshot)
     search.run(_SEARCH_STEPS)
     paths = sorted((path for path in search.archive.paths if 0 < len(path) < STEPS - 50), key=len)

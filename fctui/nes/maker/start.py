@@ -12,8 +12,8 @@ import numpy as np
 from fctui.nes.actions import DOWN, LEFT, RIGHT, SELECT, START, UP, A, B
 from fctui.nes.emulators.branches import Branches
 from fctui.nes.emulators.consoles import Bytes
-from fctui.nes.env.startup import Inputs, is_steered
 from fctui.nes.env.batch import MAX_IDLE_FRAMES
+from fctui.nes.env.startup import Inputs, is_steered
 from fctui.nes.maker.verdicts import RECORD_THE_START, Verdict
 from fctui.nes.roms.ines import Rom
 
@@ -37,8 +37,12 @@ _SURVIVAL_FRAMES = 70
 _ANOTHER_SCREEN = 0.4
 _FEW_TILES = 20
 
-_PAST_THE_DOOM = Verdict("doomed_start", "the first moment of play is lost whatever is pressed, so episodes begin later")
-_DOOMED = Verdict("doomed_start", "the start is lost within two seconds, whatever is pressed", RECORD_THE_START)
+_PAST_THE_DOOM = Verdict(
+    "doomed_start", "the first moment of play is lost whatever is pressed, so episodes begin later"
+)
+_DOOMED = Verdict(
+    "doomed_start", "the start is lost within two seconds, whatever is pressed", RECORD_THE_START
+)
 _MAYBE_A_MENU = Verdict(
     "menu", "the D-pad steers nothing at the start, so it may be a menu", f"if it is, {RECORD_THE_START}"
 )
@@ -155,7 +159,9 @@ class StartFinder:
                 return True
         return False
 
-    def _way_out(self, now: Moment, presses: tuple[tuple[int, ...], ...], menus: list[Bytes]) -> Moment | None:
+    def _way_out(
+        self, now: Moment, presses: tuple[tuple[int, ...], ...], menus: list[Bytes]
+    ) -> Moment | None:
         """Return the first moment of the next screen, if one of the presses leads to one and waiting does not."""
         branches, count = self.branches, len(presses)
         branches.fork(now.snapshot, count + 1)
@@ -178,7 +184,9 @@ class StartFinder:
         return None
 
     def _tiles(self, index: int) -> Bytes:
-        return np.frombuffer(self.branches.batch.peek_ppu(index, 0x2000, 0x1000), np.uint8).reshape(4, -1)[:, :960]
+        return np.frombuffer(self.branches.batch.peek_ppu(index, 0x2000, 0x1000), np.uint8).reshape(4, -1)[
+            :, :960
+        ]
 
 
 def joined(inputs: Inputs) -> Inputs:
@@ -191,8 +199,11 @@ def is_another_screen(tiles: Bytes, other: Bytes) -> bool:
     """Return whether much of what two sets of nametables show, apart from their backgrounds, differs."""
     for ours, theirs in zip(tiles, other):
         changed = np.count_nonzero(ours != theirs)
-        if changed < _FEW_TILES: continue
-        shown = np.count_nonzero((ours != np.bincount(ours).argmax()) | (theirs != np.bincount(theirs).argmax()))
+        if changed < _FEW_TILES:
+            continue
+        shown = np.count_nonzero(
+            (ours != np.bincount(ours).argmax()) | (theirs != np.bincount(theirs).argmax())
+        )
         if changed >= _ANOTHER_SCREEN * shown:
             return True
     return False

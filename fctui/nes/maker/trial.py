@@ -64,7 +64,9 @@ def random_play(game: Game[EnvSettings]) -> Summary:
     return Summary.of("random play", _random_episodes(game, _EPISODES))
 
 
-def try_profile(game: Game[EnvSettings], episodes: int = _EPISODES, episodes_of_each_action: int = 2) -> Trial:
+def try_profile(
+    game: Game[EnvSettings], episodes: int = _EPISODES, episodes_of_each_action: int = 2
+) -> Trial:
     at_random = _random_episodes(game, episodes)
     actions = range(min(len(game.actions), _MAX_ACTIONS))
     constant = np.repeat(actions, episodes_of_each_action)
@@ -120,19 +122,33 @@ def _verdicts(
         step = f"check the start, and the value that progress follows, {_EDIT}"
         yield Verdict("no_progress", "no episode made progress", step)
     elif len({(each["max_pos"], each["episode_reward"]) for each in episodes}) == 1:
-        yield Verdict("menu", "the buttons make no difference, so the start may not be in play", RECORD_THE_START)
+        yield Verdict(
+            "menu", "the buttons make no difference, so the start may not be in play", RECORD_THE_START
+        )
     elif idle and all(
         each["outcome"] in ("time_limit", "clear") and each["max_pos"] - each["start_pos"] >= 0.9 * furthest
         for each in idle
     ):
-        yield Verdict("idling_wins", "pressing nothing does as well as any play", f"choose another progress {_EDIT}")
+        yield Verdict(
+            "idling_wins", "pressing nothing does as well as any play", f"choose another progress {_EDIT}"
+        )
     elif best.clear_rate == 1:
-        yield Verdict("too_easy", f"{best.player} clears the level", f"for a harder goal, remove level or clear {_EDIT}")
+        yield Verdict(
+            "too_easy", f"{best.player} clears the level", f"for a harder goal, remove level or clear {_EDIT}"
+        )
     if progress in DIRECTIONS and sum(each["wrapped"] for each in episodes) >= 2:
         axis = PROGRESS_VALUES[progress]
-        step = f"press f in the cockpit's maker to find its high byte, or make it camera_{axis} + player_{axis}"
+        step = (
+            f"press f in the cockpit's maker to find its high byte, or make it camera_{axis} + player_{axis}"
+        )
         yield Verdict(f"{axis}_wraps", f"{axis} wraps at 256, so going further counts as going back", step)
     if "death" not in game.profile.file.values:
-        yield Verdict("no_death", "no death is known, so being stuck ends an episode", f"if the game has deaths, set death {_EDIT}")
+        yield Verdict(
+            "no_death",
+            "no death is known, so being stuck ends an episode",
+            f"if the game has deaths, set death {_EDIT}",
+        )
     elif all(each["outcome"] != "death" for each in episodes):
-        yield Verdict("no_death", "no episode ended in a death", f"see that death fires when you die, {_EDIT}")
+        yield Verdict(
+            "no_death", "no episode ended in a death", f"see that death fires when you die, {_EDIT}"
+        )

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-RECORD_THE_START = "record the start in the cockpit: press g, then o, play to where episodes should begin, and m"
+RECORD_THE_START = (
+    "record the start in the cockpit: press g, then o, play to where episodes should begin, and m"
+)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from fctui.nes.emulators import BACK_ENDS
 from fctui.nes.env.game_setup import Game, profile_of_run, set_up
 from fctui.nes.env.startup import find_start
 from fctui.nes.games.catalogue import built_in_profiles
+from fctui.nes.maker.first_run import needs_profile, notes_before_making
 from fctui.nes.roms.discovery import find_rom, same_rom
 from fctui.nes.roms.ines import load_rom
 from fctui.nes.run_checks import AXES
@@ -40,6 +41,8 @@ def prepare_search(values: Values, previous_facts: Values | None) -> Prepared:
     notes = game.notes
     if profile.text:
         facts["profile"] = profile.text
+    elif previous_facts is None and needs_profile(values):
+        notes = notes_before_making(game.rom)
     elif not profile.dumps:  # the built-in profiles have dumps, and no text
         notes = (
             *game.rom.notes,

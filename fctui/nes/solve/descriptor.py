@@ -23,6 +23,7 @@ TRAINER = Trainer(
     presets=PRESETS,
     common_settings=("rom", "level", "whole_game"),
     prepare=lazy("fctui.nes.solve.checks:prepare_search"),
+    set_up=NES.set_up,
     find_files=NES.find_files,
     axis=NES.axis,
     bucket_size=NES.bucket_size,

@@ -1,6 +1,7 @@
 """The launch form's logic: its fields, and the run, fork or sweep that its answers start."""
 
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -126,12 +127,13 @@ class FormModel:
             )
         return [f"{summary}, on {cluster}" if cluster else summary, *remarks]
 
-    def start(self, answers: Values) -> Run | Sweep:
-        plan = None if self._is_sweep(answers) else self._plan(answers)
+    def start(self, answers: Values, say: Callable[[str], None] = lambda _: None) -> Run | Sweep:
+        """`say` gets the lines of any set-up that the trainer does first."""
+        plan = None if self._is_sweep(answers) else self._plan(answers, say)
         cluster = check_in_a_child(answers["cluster"], self.runs_dir) if "cluster" in answers else None
         if plan is None:
             spec, name = self._sweep(answers)
-            return control.start_sweep(spec, self.runs_dir, name, cluster)
+            return control.start_sweep(spec, self.runs_dir, name, cluster, say)
         time_limit = TIME_LIMIT.parse(answers.get("time_limit"))
         if cluster or self._queues(answers):
             return queueing.enqueue(plan, self.runs_dir, time_limit, cluster)
@@ -146,13 +148,13 @@ class FormModel:
     def _is_sweep(self, answers: Values) -> bool:
         return any(name in answers for name in OPTIONS)
 
-    def _plan(self, answers: Values) -> Plan:
+    def _plan(self, answers: Values, say: Callable[[str], None] | None = None) -> Plan:
         name, settings = answers.get("name"), self._settings(answers)
         if self.parent:
             checkpoint = live_changes.checkpoint_named(self.parent, answers.get("checkpoint"))
             return live_changes.plan_fork(self.parent, checkpoint, settings, self.runs_dir, name)
         values = self.trainer.with_preset(answers.get("preset"), settings)
-        return plan_start(self.trainer, values, self.runs_dir, name=name, new=not name)
+        return plan_start(self.trainer, values, self.runs_dir, name=name, new=not name, say=say)
 
     def _sweep(self, answers: Values) -> tuple[Spec, str]:
         if not self._queues(answers):

@@ -205,7 +205,13 @@ class LaunchScreen(Screen[Run]):
     @work(group="launch")
     async def _launch(self) -> None:
         self._show_status("Starting…")
-        started = await self._attempt(self._model.start, go_to_problem=True)
+        loop = asyncio.get_running_loop()
+
+        def say(line: str) -> None:
+            with suppress(RuntimeError):  # the cockpit has been closed
+                loop.call_soon_threadsafe(self._show_status, line)
+
+        started = await self._attempt(partial(self._model.start, say=say), go_to_problem=True)
         self._launching = False
         if isinstance(started, Sweep) and self.is_active:
             self.app.switch_screen(screen_class("sweep")(self._runs_dir, started.name))

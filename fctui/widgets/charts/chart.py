@@ -105,7 +105,12 @@ class Chart(Panel):
         self._given = ("", (), (), 0, None)
 
     def show(
-        self, title: str, points: Sequence[Point], marks: Sequence[RunEvent] = (), first_step: int = 0, random: float | None = None
+        self,
+        title: str,
+        points: Sequence[Point],
+        marks: Sequence[RunEvent] = (),
+        first_step: int = 0,
+        random: float | None = None,
     ) -> None:
         """`random` is the value that random play reaches, which is drawn as a line."""
         if self._given == (given := (title, points, marks, first_step, random)):

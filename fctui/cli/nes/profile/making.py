@@ -1,12 +1,11 @@
 """`profile make` and `profile check`."""
 
 import argparse
-import sys
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from fctui.cli.shared.output import print_json, print_notes, print_table
+from fctui.cli.shared.output import print_json, print_notes, print_progress, print_table
 from fctui.cli.shared.parsing import FORCE, argument
 from fctui.cli.shared.verbs import Verbs
 from fctui.core.base.errors import InputError
@@ -38,8 +37,8 @@ def _make(args: argparse.Namespace) -> None:
     if path.parent.exists():  # a missing folder is made when the profile is saved
         check_output("--output", path, force=args.force)
     print_notes(editor.rom.notes)
-    trial = editor.make(lambda line: print(f"{line}…", file=sys.stderr))
-    editor.save(path)
+    trial = editor.make(lambda line: print_progress(f"{line}…"))
+    editor.save(path, trial.verdicts)
     _report(args, path, editor.profile, trial, editor.goal)
 
 
@@ -79,7 +78,8 @@ def _report(
             "path": path and str(path),
             "values": profile.file.values,
             "verdicts": [asdict(verdict) | {"mended": verdict.mended} for verdict in verdicts],
-            "trial": trial and {
+            "trial": trial
+            and {
                 "random": asdict(trial.random),
                 "best_constant": asdict(trial.best_constant),
                 "warnings": [str(verdict) for verdict in verdicts if not verdict.mended],
