@@ -36,6 +36,7 @@ class Measure(Enum):
     time = 2
     reward = 3
     novelty = 4
+    explore = 5
 
 class Rules:
     """Progress, stagnation, rewards and tiles. native/nes/rules/rules.h describes arguments and arrays."""

@@ -42,7 +42,7 @@ inline Settings random_settings(const std::vector<Instruction>& code) {
     Settings settings{{},
                       random_number(),
                       random_number(),
-                      Measure(below(5)),
+                      Measure(below(6)),
                       any(),
                       random_real(),
                       random_number(),

@@ -22,6 +22,7 @@ from fctui.nes.diagnosis.episodes import (
     recent_starts,
     trace_of,
 )
+from fctui.nes.games.profile import COUNTS_FIRST_VISITS
 from fctui.nes.routes import route_name
 from fctui.nes.run_checks import RESTART_SHARE
 from fctui.nes.settings import Settings
@@ -41,7 +42,7 @@ class Case:
         self.recent = recent_starts(self.logged)
         self.is_settled = symptom.flat or symptom.ended
         """Whether it is fair to report what more training might still cure."""
-        self.can_search = game.has_snapshots and game.profile.progress != "novelty"
+        self.can_search = game.has_snapshots and game.profile.progress not in COUNTS_FIRST_VISITS
         self.unusual = unusual_settings(game.settings)
         self.guided: Values = {"guided": True} if self.can_search else {}
         if self.can_search and not game.settings.restart_share:

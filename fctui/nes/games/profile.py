@@ -30,6 +30,8 @@ MAX_VARIANTS = 8
 DIRECTIONS = ("right", "left", "up", "down")
 GRID_SHAPE, PLAYER_CELL = (13, 12), (6, 2)
 """The rows and columns of the tile view, and the player's place in it."""
+COUNTS_FIRST_VISITS = ("explore", "novelty")
+"""The kinds of progress that depend on all that an episode has seen, so that a state has no position."""
 WEIGHTED_TERMS = ("progress", "time", "death", "clear")
 
 # The values that the environment reads, and what each is where a profile leaves it out.
@@ -206,6 +208,10 @@ def _progress(file: ProfileFile) -> str:
     if kind in PROGRESS_VALUES and PROGRESS_VALUES[kind] not in file.values:
         raise ValueError(
             f'progress = "{kind}" needs values.{PROGRESS_VALUES[kind]}; add it, or choose another progress'
+        )
+    if kind == "explore" and not {"x", "y"} <= file.values.keys():
+        raise ValueError(
+            'progress = "explore" needs values.x and values.y; add them, or choose another progress'
         )
     if not 1e-6 <= file.progress_scale <= 1e4:
         raise ValueError("progress_scale must be from 0.000001 to 10000")

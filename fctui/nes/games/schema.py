@@ -10,7 +10,7 @@ from fctui.core.base.errors import hint
 from fctui.core.base.files import as_typed
 from fctui.core.base.text import printable
 
-PROGRESS_KINDS = ("right", "left", "up", "down", "score", "time", "reward", "novelty")
+PROGRESS_KINDS = ("right", "left", "up", "down", "explore", "score", "time", "reward", "novelty")
 
 _MAX_ONE_LINE = 90
 _TYPE_WORDS = {

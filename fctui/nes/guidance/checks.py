@@ -19,6 +19,12 @@ def check_guidable(game: Game[Settings], restart_share: float | None) -> None:
             " make one with `fctui profile make`",
             "guided",
         )
+    if game.profile.progress == "explore":
+        raise InputError(
+            f"--guided needs a direction or a score, but the profile of {game.profile.name} rewards exploring;"
+            " change its progress",
+            "guided",
+        )
     if not restart_share:
         raise InputError(
             "--guided starts episodes along a route, so --restart-share must be above 0", "guided"

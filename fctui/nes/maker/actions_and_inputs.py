@@ -5,7 +5,7 @@ import numpy as np
 from fctui.nes.actions import DOWN, LEFT, RIGHT, UP, A, B, button_names
 from fctui.nes.emulators.consoles import Bytes
 from fctui.nes.games.schema import TilesTable
-from fctui.nes.maker.experiments import DATA, STEPS, Integers, RandomPlay, wrapped
+from fctui.nes.maker.experiments import DATA, IDLE, STEPS, Integers, RandomPlay, wrapped
 
 MAX_CELLS = 96
 
@@ -13,11 +13,15 @@ _BUTTONS = (LEFT, RIGHT, UP, DOWN, A, B)
 _SAMPLES = 3000
 
 
-def find_actions(play: RandomPlay) -> list[str]:
+def find_actions(play: RandomPlay, until: Integers) -> list[str]:
     """Return the buttons that each change the picture in their own way, and useful combinations of them."""
     held = [way | button for way in (0, RIGHT) for button in (0, *_BUTTONS)]
     pictures: list[list[bytes]] = [[] for _ in held]
-    for console, steps in ((0, 0), (1, 10), (2, 25)):
+    # A button may do nothing at first, so two moments are from late in the longest lives.
+    playing = play.in_control & (np.arange(STEPS + 1)[:, None] < until * 2 // 3)
+    latest = STEPS - playing[::-1].argmax(axis=0)
+    late = [(console, latest.item(console)) for console in np.argsort(-latest[:IDLE])[:2] if playing[:, console].any()]
+    for console, steps in ((0, 0), (1, 10), (2, 25), *late):
         play.branches.fork(play.moment(console, steps), len(held))
         for frames in (10, 30):
             play.branches.run(held, frames, draw=True)

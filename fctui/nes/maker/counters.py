@@ -1,4 +1,4 @@
-"""Finding lives, the level, the score and a count of things collected, from when and how bytes change in random play."""
+"""Finding lives, the level, the score and the things collected, from how bytes change in random play."""
 
 from dataclasses import dataclass
 
@@ -90,7 +90,7 @@ def find_score(play: RandomPlay, until: Integers) -> str | None:
     """Find the score's formula: a number that rises with play, and affects nothing but the picture."""
     first = FirstChanges.of(play, until)
     in_life = play.changed & (np.arange(STEPS)[:, None] < until)[..., None]
-    events = in_life.sum(axis=(0, 1), dtype=np.uint16)
+    events = in_life.sum(axis=(0, 1), dtype=np.int16)
     rises = (first.happens & (first.size > 0)).sum(axis=0)
     likely = (rises >= 2) & (rises == first.happens.sum(axis=0)) & (events < 0.15 * until.sum())
     candidates = [

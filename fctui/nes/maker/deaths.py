@@ -1,15 +1,19 @@
 """Finding when the player dies in a game that counts no lives.
 
-A death takes the pad's effect away for good, or puts the player back at the start.
+A death takes the pad's effect away for good, or puts the player back where play began.
 """
 
 import numpy as np
 
 from fctui.nes.emulators.consoles import Mask
+from fctui.nes.maker.counters import find_level
 from fctui.nes.maker.experiments import CONSOLES, STEPS, Integers, RandomPlay
 from fctui.nes.maker.position import JUMP
 
-_NEAR_START = 24
+_SAME_SPOT = 12
+_DRIFT = 64
+"""How far the player may have fallen or flown between appearing and an episode's start."""
+_CUT_WITHIN_STEPS = 20
 _FOR_GOOD_FRAMES = 400
 _SHORTEST_LIMIT = 12
 _FEWEST_DEATHS = 3
@@ -23,41 +27,58 @@ def jumps(places: dict[str, Integers]) -> Mask:
     return jumped
 
 
-def find_death(play: RandomPlay, places: dict[str, Integers]) -> str | None:
-    """Return the formula of a death, or None if none was seen. `places` has x and y over the play."""
-    returned = jumps(places)
-    for values in places.values():
-        returned &= abs(values[1:] - values[0]) < _NEAR_START
-    fatal, harmless = _losses_of_control(play.tracked["ignored_frames"][1:], returned)
-    limit = max(harmless, default=0) * 5 // 4 + _SHORTEST_LIMIT
+def find_death(play: RandomPlay, places: dict[str, Integers], *, from_ram: bool) -> str | None:
+    """Return the formula of a death, or None if none was seen. `places` has x and y over the play.
+
+    Unless those are `from_ram`, a jump alone is no death: the tracker may have followed another sprite.
+    """
+    spot = _respawn_spot(play, places) if from_ram else {axis: places[axis][0, 0] for axis in places}
+    returned = jumps(places) & _near(places, spot, _SAME_SPOT)
+    if (level := find_level(play, jumps(places))) is not None:  # the next level may begin at the same spot
+        levels, steps = play.trace[:, :, level], np.arange(STEPS)
+        returned &= levels[np.maximum(steps - _CUT_WITHIN_STEPS, 0)] == levels[np.minimum(steps + 2, STEPS)]
+    cut = np.diff(play.tracked["cuts"], axis=0) != 0
+    ignored = play.tracked["ignored_frames"]
+    fatal, harmless = _losses_of_control(ignored[1:], returned & (from_ram | cut | (ignored[:-1] > 0)))
+    limit = max(harmless) * 5 // 4 + _SHORTEST_LIMIT
     signs = []
     if sum(frames > limit for frames in fatal) >= _FEWEST_DEATHS:
         signs.append(f"ignored_frames > {limit}")
-    if sum(frames <= limit for frames in fatal) >= _FEWEST_DEATHS:
-        signs.append(back_at_start(places))
+    if (returned & (from_ram | cut) & (ignored[:-1] <= limit)).sum() >= _FEWEST_DEATHS:
+        jumped = " or ".join(f"abs(change({axis})) > {JUMP}" for axis in places)
+        near = [f"abs({axis} - {value}) < {_SAME_SPOT}" for axis, value in spot.items()]
+        signs.append(" and ".join([f"({jumped})" if from_ram else "change(cuts) > 0", *near]))
     return " or ".join(signs) or None
 
 
-def back_at_start(places: dict[str, Integers]) -> str:
-    jumped = " or ".join(f"abs(change({axis})) > {JUMP}" for axis in places)
-    near = [f"abs({axis} - {values[0, 0]}) < {_NEAR_START}" for axis, values in places.items()]
-    return " and ".join([f"({jumped})", *near])
+def _near(places: dict[str, Integers], spot: dict[str, int], pixels: int) -> Mask:
+    near = np.ones((STEPS, CONSOLES), np.bool_)
+    for axis, value in spot.items():
+        near &= abs(places[axis][1:] - value) < pixels
+    return near
+
+
+def _respawn_spot(play: RandomPlay, places: dict[str, Integers]) -> dict[str, int]:
+    """Return where jumps within one picture usually end, if that is near the start, or else the start."""
+    start = {axis: int(values[0, 0]) for axis, values in places.items()}
+    cuts = play.tracked["cuts"]
+    later = cuts[np.minimum(np.arange(STEPS) + _CUT_WITHIN_STEPS, STEPS)]
+    landed = jumps(places) & _near(places, start, _DRIFT) & (later == cuts[:-1])
+    if landed.any(axis=0).sum() < _FEWEST_DEATHS:
+        return start
+    return {axis: int(np.median(values[1:][landed])) for axis, values in places.items()}
 
 
 def _losses_of_control(ignored: Integers, returned: Mask) -> tuple[list[int], list[int]]:
-    """Return for how long the pad was ignored at each console's first death, and at other times before it."""
+    """Return for how long the pad was ignored at each console's first death, and at most before it."""
     fatal, harmless = [], []
     for frames, returns in zip(ignored.T, returned.T, strict=True):
+        step = int(returns.argmax()) if returns.any() else STEPS - 1
         if returns.any():
-            step = int(returns.argmax())
-            # The last loss of control that began before the return, if it lasted until about then.
             lost = np.flatnonzero(frames[: step + 1])
             step = int(lost[-1]) if len(lost) and lost[-1] >= step - 4 else step
+        if returns.any() or frames[step] >= _FOR_GOOD_FRAMES:
             fatal.append(int(frames[step]))
-        else:
-            step = STEPS - 1
-            if frames[step] >= _FOR_GOOD_FRAMES:
-                fatal.append(int(frames[step]))
         in_control = np.flatnonzero(frames[: step + 1] == 0)
         harmless.append(int(frames[: in_control[-1] + 1].max()) if len(in_control) else 0)
     return fatal, harmless

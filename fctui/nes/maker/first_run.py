@@ -34,8 +34,7 @@ def make_profile(values: Values, runs_dir: Path, say: Callable[[str], None]) -> 
     from fctui.nes.maker.draft import DraftEditor  # most runs have a profile, and need not import the maker
 
     rom = load_rom(values.get("rom"))
-    say(f"{rom.path.name} has no game profile, so one is being made")
-    say("Looking for the way into play…")
+    say(f"{rom.path.name} has no game profile, so one is being made. Looking for the way into play…")
     editor = DraftEditor(rom)
     trial = editor.make(lambda line: say(f"{line}…"))
     if meanwhile := profile_for(rom.sha1):  # another run of the same game was quicker

@@ -105,18 +105,16 @@ def _travel(play: RandomPlay, places: dict[str, Integers], alive: Mask) -> _Trav
             reached[way] = (gone * (alive & play.in_control)[1:]).max(axis=0)
     # The third best console's, as the tracker may have erred on one.
     sure = {way: np.sort(distances)[-3] for way, distances in reached.items()}
-    if not sure:
+    cameras = {way: sign * play.tracked[f"camera_{axis}"] for way, (axis, sign) in _WAYS.items()}
+    scrolled = {way: ((camera - camera[0]) * play.in_control).max(axis=0) for way, camera in cameras.items()}
+    leading_on = [way for way in sure if sure[way] >= _TRAVEL or np.sort(scrolled[way])[-3] >= 2 * BUCKET]
+    if not leading_on:
         return None
-    way = max(sure, key=sure.__getitem__)
-    axis, sign = _WAYS[way]
-    camera = play.tracked[f"camera_{axis}"]
-    scrolled = np.sort((sign * (camera - camera[0]) * play.in_control).max(axis=0))[-3]
-    if sure[way] < _TRAVEL and scrolled < 2 * BUCKET:
-        return None
+    way = max(leading_on, key=sure.__getitem__)
     scenes = {"scene": "cuts"} if (cut & alive[1:]).any() else {}
     words = {"right": "to the right", "left": "to the left"}.get(way, f"{way}wards")
     goal = Goal(way, f"the distance {words}", reached[way], values=scenes)
-    if reached[way][IDLE] > max(2 * BUCKET, sure[way] / 4) and np.ptp(camera[:, IDLE]) > BUCKET:
+    if min(reached[way][IDLE], scrolled[way][IDLE]) > BUCKET and reached[way][IDLE] > sure[way] / 8:
         return _Travel(goal, "by itself")
     if _is_seen_from_above(play, places) and sure[way] < 2.5 * sorted(sure.values())[-2]:
         goal = _EXPLORE

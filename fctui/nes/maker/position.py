@@ -13,7 +13,8 @@ from fctui.nes.maker.experiments import DATA, SPRITES, Integers, RandomPlay, cel
 
 JUMP = 40
 """The player cannot move this many pixels in a step."""
-_SAMPLES, _CANDIDATES = 1500, 6
+_SAMPLES, _CANDIDATES = 1500, 32
+_CLOSE_PIXELS = 12
 _LAG_PIXELS = 2
 """The picture shows RAM as it was a frame ago."""
 
@@ -36,23 +37,31 @@ def find_coordinate(play: RandomPlay, axis: str) -> str | None:
     changes = wrapped(play.trace[steps + 1, consoles], play.trace[steps, consoles])
     errors = abs(changes - moves[steps, consoles, None])
     fits = (((errors <= _LAG_PIXELS) & (changes != 0)).mean(axis=0) * (DATA & ~SPRITES)).round(2)
-    for address in np.argsort(-fits, kind="stable")[:_CANDIDATES].tolist():
-        if fits[address] < 0.6:
-            break
-        formula = with_high_byte(play, address) or cell(address)
-        if _keeps_up(play, play.values(formula), seen):
-            return formula
-    return tracked_formula(axis)
-
-
-def _keeps_up(play: RandomPlay, values: Integers, seen: Integers) -> bool:
-    """Return whether a formula follows the tracker from screen to screen, as far as the first cut."""
-    cuts = play.tracked["cuts"]
+    best, best_share = tracked_formula(axis), 0.0
+    camera, cuts = play.tracked[f"camera_{axis}"], play.tracked["cuts"]
     compared = play.in_control & (cuts == cuts[0])
-    offsets = (values - seen)[compared]
-    astray = abs(offsets - np.median(offsets))
-    # A whole screen astray, for more than the moment in which the picture lags.
-    return bool((abs(astray - 248) < 16).mean() < 0.003 and (astray < JUMP).mean() > 0.8)
+    scrolled = (abs(camera - camera[0]) > JUMP)[compared]
+    if not compared.any():
+        return best
+    # Standing still must not make a constant look right.
+    least = max(0.7, (1 + _close(seen[compared]).mean()) / 2)
+    for address in np.argsort(-fits, kind="stable")[:_CANDIDATES].tolist():
+        if fits[address] < 0.2:
+            break
+        formula = with_high_byte(play, address)
+        if formula is None and scrolled.sum() >= 10:
+            continue
+        values = play.values(formula) if formula else play.trace[:, :, address]
+        close = _close((values - seen)[compared])
+        follows_camera = scrolled.sum() < 10 or close[scrolled].mean() > 0.6
+        if follows_camera and close.mean() >= max(least, best_share + 0.01):
+            best, best_share = formula or cell(address), close.mean()
+    return best
+
+
+def _close(values: Integers) -> Mask:
+    close: Mask = abs(values - np.median(values)) <= _CLOSE_PIXELS
+    return close
 
 
 def lone_byte(formula: str | int) -> int | None:

@@ -16,7 +16,7 @@ from fctui.nes.maker.counters import find_lives, find_score
 from fctui.nes.maker.deaths import find_death
 from fctui.nes.maker.experiments import CONSOLES, STEP_FRAMES, STEPS, Integers, RandomPlay, cell
 from fctui.nes.maker.goals import Goal, choose_goal
-from fctui.nes.maker.position import find_coordinate, lone_byte, unwrapped
+from fctui.nes.maker.position import find_coordinate, lone_byte, tracked_formula, unwrapped
 from fctui.nes.maker.verdicts import Verdict
 from fctui.nes.roms.ines import HAS_TRAINER, Rom
 from fctui.nes.search.explorer import Search
@@ -57,7 +57,7 @@ def propose(play: RandomPlay, given: ProfileFile, say: Callable[[str], None]) ->
         play = RandomPlay(play.rom, play.timing, play.snapshot, _paths_by_search(play, proposal.draft))
         proposal = _from_play(play, given, proposal.draft)
     draft = proposal.draft
-    if draft.actions == "general" and len(actions := find_actions(play)) > 1:
+    if draft.actions == "general" and len(actions := find_actions(play, proposal.until)) > 1:
         draft.actions = actions
     draft.tiles = draft.tiles or find_ram_inputs(play, proposal.until)
     return proposal
@@ -92,7 +92,10 @@ def _from_play(play: RandomPlay, given: ProfileFile, earlier: ProfileFile | None
     add("y", lambda: find_coordinate(play, "y"))
     add("lives", lambda: None if (at := find_lives(play)) is None else f"signed({cell(at)})", keep=True)
     places = {axis: values for axis, values in over_play().items() if axis in "xy"}
-    add("death", lambda: "change(lives) < 0" if "lives" in draft.values else find_death(play, places))
+    from_ram = not any(draft.values[axis] == tracked_formula(axis) for axis in places)
+    if "lives" in draft.values:
+        add("death", lambda: "change(lives) < 0")
+    add("death", lambda: find_death(play, places, from_ram=from_ram))
     died = over_play().get("death", np.zeros((STEPS + 1, CONSOLES))) > 0
     until = np.where(died.any(axis=0), np.maximum(died.argmax(axis=0), 1), STEPS + 1)
     add("score", lambda: find_score(play, until), keep=True)

@@ -14,6 +14,7 @@ from fctui.nes.emulators.native import NativeConsoles
 from fctui.nes.env.game_setup import Game
 from fctui.nes.env.rules import Rules
 from fctui.nes.games.expressions import Reading
+from fctui.nes.games.profile import COUNTS_FIRST_VISITS
 from fctui.nes.settings import EnvSettings
 
 Numbers = NDArray[np.int64]
@@ -45,7 +46,7 @@ class Tracker:
         )
         self._profile, self._goal, self._frames = profile, goal, np.int32(settings.frame_skip)
         # Novelty depends on all that an episode has seen, which is too much to keep with each cell.
-        self.has_position = profile.progress != "novelty"
+        self.has_position = profile.progress not in COUNTS_FIRST_VISITS
         measured = profile if self.has_position else replace(profile, progress="reward", terms={})  # stays 0
         self._rules = Rules(measured, settings, count)
         self.progress = self._rules.progress

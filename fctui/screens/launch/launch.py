@@ -28,6 +28,7 @@ from fctui.screens.navigation import screen_class
 from fctui.widgets.base.bars import KeyBar, TitleBar
 from fctui.widgets.base.clipboard import copy_commands, escape_controls
 from fctui.widgets.base.keys import cycled
+from fctui.widgets.base.toasts import tell
 from fctui.widgets.forms.setting_row import SettingRow
 from fctui.widgets.forms.settings_form import GroupHeading, SettingsForm
 
@@ -205,14 +206,17 @@ class LaunchScreen(Screen[Run]):
     @work(group="launch")
     async def _launch(self) -> None:
         self._show_status("Starting…")
-        loop = asyncio.get_running_loop()
+        loop, results = asyncio.get_running_loop(), []
 
         def say(line: str) -> None:
+            results.extend([] if line.endswith("…") else [line])
             with suppress(RuntimeError):  # the cockpit has been closed
                 loop.call_soon_threadsafe(self._show_status, line)
 
         started = await self._attempt(partial(self._model.start, say=say), go_to_problem=True)
         self._launching = False
+        if results:
+            tell(self.app, " ".join(results), 20)
         if isinstance(started, Sweep) and self.is_active:
             self.app.switch_screen(screen_class("sweep")(self._runs_dir, started.name))
         elif isinstance(started, Run) and self.is_active:

@@ -164,7 +164,8 @@ void bind(nb::module_& m) {
         .value("falling", Measure::falling)
         .value("time", Measure::time)
         .value("reward", Measure::reward)
-        .value("novelty", Measure::novelty);
+        .value("novelty", Measure::novelty)
+        .value("explore", Measure::explore);
 
     nb::class_<PyRules>(m, "Rules")
         .def("__init__", construct_rules, "program"_a, "count"_a, "values"_a, "frame_skip"_a, "step_limit"_a,

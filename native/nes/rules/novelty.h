@@ -11,7 +11,7 @@ namespace nes::rules {
 class Novelty {
 public:
     void restart(const u8* ram) {
-        std::memset(seen_, 0, sizeof seen_);
+        forget();
         for (int address = 0; address < kRamSize; ++address) see(address, ram[address]);
     }
 
@@ -25,6 +25,13 @@ public:
         }
         return count;
     }
+
+    // The same memory can record places instead. Returns whether this one is new. Places far apart may share a bit.
+    bool see_place(i64 scene, i64 column, i64 row) {
+        const u64 place = u64(scene) * 0x9E3779B97F4A7C15 + (u64(row) << 10) + u64(column);
+        return see(int(place >> 8) & (kRamSize - 1), u8(place));
+    }
+    void forget() { std::memset(seen_, 0, sizeof seen_); }
 
 private:
     // Returns whether the value is new.

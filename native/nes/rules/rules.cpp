@@ -8,11 +8,17 @@ namespace nes::rules {
 namespace {
 
 constexpr double kNewValuesPerPixel = 4;
+constexpr int kSquareBits = 5, kSquarePixels = 1 << kSquareBits;
 
 const RewardProfile& reward_named(const std::string& name) {
     for (const RewardProfile& profile : reward_profiles())
         if (profile.name == name) return profile;
     throw std::invalid_argument("there is no reward profile " + name);
+}
+
+// Returns whether the player is in a square for the first time.
+bool visit(Novelty& seen, const State& s) {
+    return s.playing && seen.see_place(s.scene, s.x >> kSquareBits, s.y >> kSquareBits);
 }
 
 // A division by zero in a profile's reward gives 0.
@@ -41,7 +47,7 @@ Rules::Rules(Program program, Settings settings, int count)
     for (State& state : states) state.limit = settings_.stagnation.frames;
     before.resize(count * history_size());
     now.resize(count * history_size());
-    if (settings_.measure == Measure::novelty) novelty.resize(count);
+    if (settings_.measure == Measure::novelty || settings_.measure == Measure::explore) novelty.resize(count);
     views.resize(count * view_size());
     terms.resize(count * term_count());
 }
@@ -57,6 +63,7 @@ void Rules::restart(int console, const u8* ram, const std::optional<Bookmark>& b
     s.total = 0;
     s.edge = results[settings_.measured] | 255;
     if (settings_.measure == Measure::novelty) novelty[console].restart(ram);
+    if (settings_.measure == Measure::explore) novelty[console].forget(), visit(novelty[console], s);
     update_measure(s, results);
     restart_progress(s);
     if (bookmark) continue_progress(s, *bookmark, settings_.max_step, settings_.measure == Measure::rising);
@@ -75,6 +82,7 @@ void Rules::step(int console, const u8* ram, bool jammed) {
 
     ++s.steps;
     if (settings_.measure == Measure::novelty) s.total += novelty[console].new_values(ram);
+    if (settings_.measure == Measure::explore && visit(novelty[console], s)) s.total += kSquarePixels;
     if (settings_.measure == Measure::time && s.playing) s.total += double(settings_.frame_skip);
     if (settings_.measure == Measure::reward) {
         double sum = 0;
@@ -110,6 +118,7 @@ void Rules::update_measure(State& s, const Program::Results& results) const {
         // Leftwards and upwards are measured from the far side of the 256 pixels where play began.
         case Measure::falling: s.measure = scaled(s.edge - results[settings_.measured]); break;
         case Measure::novelty: s.measure = to_integer(std::floor(s.total / kNewValuesPerPixel) * scale); break;
+        case Measure::explore:
         case Measure::time:
         case Measure::reward: s.measure = to_integer(s.total * scale); break;
     }

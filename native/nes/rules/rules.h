@@ -12,8 +12,9 @@
 
 namespace nes::rules {
 
-// What counts as progress: a value that rises or falls, frames played, the profile's reward, or novelty.
-enum class Measure { rising, falling, time, reward, novelty };
+// What counts as progress: a value that rises or falls, frames played, the profile's reward, novelty, or the
+// squares that the player has visited.
+enum class Measure { rising, falling, time, reward, novelty, explore };
 
 // An `int` is an instruction of the program.
 struct Settings {
@@ -53,7 +54,7 @@ public:
     // These have a row for each console.
     std::vector<State> states;
     std::vector<i64> before, now;  // see Memory
-    std::vector<Novelty> novelty;  // empty unless it is the measure
+    std::vector<Novelty> novelty;  // empty unless the measure is novelty or explore
     std::vector<float> views;
 
     std::vector<double> terms;  // the last step's, weighted; a row for each term
