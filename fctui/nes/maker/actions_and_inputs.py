@@ -20,7 +20,11 @@ def find_actions(play: RandomPlay, until: Integers) -> list[str]:
     # A button may do nothing at first, so two moments are from late in the longest lives.
     playing = play.in_control & (np.arange(STEPS + 1)[:, None] < until * 2 // 3)
     latest = STEPS - playing[::-1].argmax(axis=0)
-    late = [(console, latest.item(console)) for console in np.argsort(-latest[:IDLE])[:2] if playing[:, console].any()]
+    late = [
+        (console, latest.item(console))
+        for console in np.argsort(-latest[:IDLE])[:2]
+        if playing[:, console].any()
+    ]
     for console, steps in ((0, 0), (1, 10), (2, 25), *late):
         play.branches.fork(play.moment(console, steps), len(held))
         for frames in (10, 30):
@@ -33,8 +37,11 @@ def find_actions(play: RandomPlay, until: Integers) -> list[str]:
         if all(effects[button] != effects[other] for other in (0, *useful)):
             useful.append(button)
     sideways = [button for button in useful if button in (LEFT, RIGHT)]
-    pairs = [button | way for button in useful if button in (A, B) for way in sideways]
-    run_and_jump = [A | B | RIGHT] if {A, B, RIGHT} <= set(useful) else []
+    half = len(held) // 2
+    # With some buttons the player stands still, whatever else is held.
+    combine = [b for b in useful if b in (A, B) and pictures[held.index(b)] != pictures[half + held.index(b)]]
+    pairs = [button | way for button in combine for way in sideways]
+    run_and_jump = [A | B | RIGHT] if len(combine) == 2 and RIGHT in useful else []
     return [button_names(buttons) for buttons in (0, *useful, *pairs, *run_and_jump)]
 
 

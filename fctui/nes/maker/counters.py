@@ -86,6 +86,24 @@ def find_level(play: RandomPlay, jumps: Mask) -> int | None:
     return best[1] if best else None
 
 
+def find_scene(play: RandomPlay, jumps: Mask, until: Integers) -> int | None:
+    """Find the address of the room: a number that changes when the player jumps to another, and only then."""
+    alive = np.arange(STEPS)[:, None] < until - 1
+    if (jumps & alive).sum() < 3:
+        return None
+    at_jumps = play.changed[jumps & alive].mean(axis=0)
+    likely = np.flatnonzero(DATA & ~SPRITES & (at_jumps >= 0.9))
+    elsewhere = play.changed[:, :, likely][alive & ~jumps].sum(axis=0)
+    fitting = likely[elsewhere <= 0.1 * (jumps & alive).sum()].tolist()
+    return max(fitting, key=lambda address: _room_count(play, address), default=None)
+
+
+def _room_count(play: RandomPlay, address: int) -> int:
+    """Return how many values a byte takes, or 0 if it takes more than any console saw rooms."""
+    count = len(np.unique(play.trace[:, :, address]))
+    return count if count <= play.change_counts[:, address].max() + 1 else 0
+
+
 def find_score(play: RandomPlay, until: Integers) -> str | None:
     """Find the score's formula: a number that rises with play, and affects nothing but the picture."""
     first = FirstChanges.of(play, until)

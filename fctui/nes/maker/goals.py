@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fctui.nes.actions import DOWN, UP
-from fctui.nes.emulators.consoles import SCREEN_WIDTH, Mask
+from fctui.nes.emulators.consoles import SCREEN_WIDTH
 from fctui.nes.maker import counters, deaths
 from fctui.nes.maker.experiments import IDLE, STEP_FRAMES, STEPS, Integers, RandomPlay, cell
+from fctui.nes.maker.position import tracked_formula
 from fctui.nes.maker.verdicts import Verdict
 
 BUCKET = 32
@@ -58,7 +59,7 @@ def choose_goal(play: RandomPlay, values: dict[str, Integers], until: Integers) 
 def _candidates(play: RandomPlay, values: dict[str, Integers], until: Integers) -> Iterator[Goal]:
     alive = np.arange(STEPS + 1)[:, None] < until
     places = {axis: values[axis] for axis in "xy" if axis in values}
-    travel = _travel(play, places, alive)
+    travel = _travel(play, places, until)
     if travel and travel.kind == "far":
         yield travel.goal
     if "score" in values and (scored := ((values["score"] - values["score"][0]) * alive).max(axis=0)).any():
@@ -92,8 +93,9 @@ def _candidates(play: RandomPlay, values: dict[str, Integers], until: Integers) 
         yield replace(_EXPLORE, is_a_guess=True)
 
 
-def _travel(play: RandomPlay, places: dict[str, Integers], alive: Mask) -> _Travel | None:
+def _travel(play: RandomPlay, places: dict[str, Integers], until: Integers) -> _Travel | None:
     """Return the direction in which the play got furthest, if the game has more than one screen."""
+    alive = np.arange(STEPS + 1)[:, None] < until
     cut = np.diff(play.tracked["cuts"], axis=0) != 0
     # A formula that reads RAM jumps before the picture does.
     carried_over = cut | ~play.in_control[1:] | ~play.in_control[:-1]
@@ -111,13 +113,17 @@ def _travel(play: RandomPlay, places: dict[str, Integers], alive: Mask) -> _Trav
     if not leading_on:
         return None
     way = max(leading_on, key=sure.__getitem__)
-    scenes = {"scene": "cuts"} if (cut & alive[1:]).any() else {}
+    room = counters.find_scene(play, deaths.jumps(places), until) if (cut & alive[1:]).any() else None
+    scenes = {} if room is None else {"scene": cell(room)}
+    # Only the tracker's coordinates jump in the very step of a cut.
+    by_cuts = {"scene": "cuts"} | {axis: tracked_formula(axis) for axis in places}
     words = {"right": "to the right", "left": "to the left"}.get(way, f"{way}wards")
-    goal = Goal(way, f"the distance {words}", reached[way], values=scenes)
+    goal = Goal(way, f"the distance {words}", reached[way], values=scenes or (by_cuts if (cut & alive[1:]).any() else {}))
     if min(reached[way][IDLE], scrolled[way][IDLE]) > BUCKET and reached[way][IDLE] > sure[way] / 8:
         return _Travel(goal, "by itself")
-    if _is_seen_from_above(play, places) and sure[way] < 2.5 * sorted(sure.values())[-2]:
-        goal = _EXPLORE
+    second = sorted(sure.values())[-2]
+    if sure[way] < 2.5 * second and (second > 0.6 * _TRAVEL or _is_seen_from_above(play, places)):
+        goal = replace(_EXPLORE, values=scenes)
     return _Travel(goal, "far" if sure[way] >= _TRAVEL else "a little")
 
 

@@ -105,8 +105,9 @@ def _from_play(play: RandomPlay, given: ProfileFile, earlier: ProfileFile | None
         return Proposal(draft, None, verdicts, until)
 
     goal, rejected = choose_goal(play, over_play(), until)
-    for name, formula in goal.values.items():
-        add(name, formula.__str__)
+    own = goal.values.keys() & given.values.keys()
+    if not (own and goal.values.get("scene") == "cuts"):  # that needs the tracker's x and y
+        draft.values |= {name: formula for name, formula in goal.values.items() if name not in own}
     draft.progress, draft.progress_scale = goal.progress, goal.scale
     draft.rewards = {**goal.rewards, **draft.rewards}
     return Proposal(draft, goal, verdicts + rejected, until)
