@@ -27,9 +27,9 @@ from fctui.nes.env.game_setup import Game, set_up
 from fctui.nes.learn.evaluation import consoles_for, evaluate
 from fctui.nes.learn.networks.inference import Network, choose_device
 from fctui.nes.learn.networks.policies import load_policy
-from fctui.nes.recordings import Recording
 from fctui.nes.maker.draft import DraftEditor
 from fctui.nes.maker.trial import try_profile
+from fctui.nes.recordings import Recording
 from fctui.nes.roms.ines import BUILT_IN_ROM, load_rom
 from fctui.nes.settings import EnvSettings
 
@@ -62,7 +62,9 @@ def train_one(args: argparse.Namespace, rom: Path, name: str) -> dict[str, Any]:
     profile = Path(f"{name}.toml").absolute()
     made = fctui(RUNS, "profile", "make", rom, "--output", profile, "--force")
     left = max(1, args.seconds - made.seconds - START_UP_SECONDS)
-    budget = ["--total-timesteps", args.steps] if args.steps else ["--time-limit", left, "--total-timesteps", "1G"]
+    budget = (
+        ["--total-timesteps", args.steps] if args.steps else ["--time-limit", left, "--total-timesteps", "1G"]
+    )
     run = f"{name}-{time.strftime('%H%M%S')}"
     flags = ["--rom", rom, "--game", profile, "--seed", args.seed, *args.train_flags]
     trained = fctui(RUNS, "train", "--name", run, *budget, *flags)
@@ -107,7 +109,9 @@ def strip(game: Game[EnvSettings], episode: Recording, player: str) -> Frames:
             env.draw = step in shown
             env.press(np.array([held]))
             for _ in range(int((shown == step).sum())):
-                frames.append((f"{player} step {step}: {env.progress.position[0]}", env.consoles.screen(0).copy()))
+                frames.append(
+                    (f"{player} step {step}: {env.progress.position[0]}", env.consoles.screen(0).copy())
+                )
     return frames
 
 
@@ -118,8 +122,12 @@ def starts(args: argparse.Namespace) -> None:
         return str(editor.start_verdict or "")
 
     Path("starts").mkdir(exist_ok=True)
-    verdicts = {rom.stem: kept(Path(f"starts/{rom.stem}.json"), lambda rom=rom: first_frame(rom)) for rom in args.roms}
-    print_table(("Game", "Verdict"), [(name, text.partition(". To do")[0]) for name, text in verdicts.items() if text])
+    verdicts = {
+        rom.stem: kept(Path(f"starts/{rom.stem}.json"), lambda rom=rom: first_frame(rom)) for rom in args.roms
+    }
+    print_table(
+        ("Game", "Verdict"), [(name, text.partition(". To do")[0]) for name, text in verdicts.items() if text]
+    )
     sheet([(name, np.asarray(Image.open(f"starts/{name}.png"))) for name in verdicts], 10).save("starts.png")
 
 
@@ -130,7 +138,10 @@ def novelty(args: argparse.Namespace) -> None:
     agent = fctui(RUNS, "eval", name, "--episodes", args.episodes, "--game", "sprout").answer
     trial = try_profile(set_up(EnvSettings(action_set="general")), args.episodes, EPISODES_OF_EACH_ACTION)
     rows = [(each.player, each.mean_max_pos, each.outcomes) for each in (trial.random, trial.best_constant)]
-    print_table(("Player", "Mean furthest position", "Outcomes"), [*rows, ("agent", agent["mean_max_x"], agent["outcomes"])])
+    print_table(
+        ("Player", "Mean furthest position", "Outcomes"),
+        [*rows, ("agent", agent["mean_max_x"], agent["outcomes"])],
+    )
 
 
 def sheet(frames: Frames, columns: int) -> Image.Image:
@@ -138,17 +149,23 @@ def sheet(frames: Frames, columns: int) -> Image.Image:
     image = Image.new("RGB", (columns * width, -(-len(frames) // columns) * (height + caption)))
     for index, (text, frame) in enumerate(frames):
         x, y = index % columns * width, index // columns * (height + caption)
-        image.paste(Image.fromarray(frame).resize((width - 2, height), Image.Resampling.BOX), (x, y + caption))
+        image.paste(
+            Image.fromarray(frame).resize((width - 2, height), Image.Resampling.BOX), (x, y + caption)
+        )
         ImageDraw.Draw(image).text((x, y), text, fill="yellow")
     return image
 
 
 def roms_in(paths: Sequence[Path]) -> list[Path]:
-    return [rom.absolute() for path in paths for rom in (sorted(path.glob("*.nes")) if path.is_dir() else [path])]
+    return [
+        rom.absolute() for path in paths for rom in (sorted(path.glob("*.nes")) if path.is_dir() else [path])
+    ]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("what", choices=("learn", "starts", "novelty"))
     parser.add_argument("roms", nargs="*", type=Path, default=[BUILT_IN_ROM])
     parser.add_argument("--seconds", type=float, default=60, help="for the maker and the training together")

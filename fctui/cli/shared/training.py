@@ -81,9 +81,15 @@ def train(args: argparse.Namespace, trainer: Trainer, values: Values) -> None:
 
 
 def plan_run(args: argparse.Namespace, trainer: Trainer, values: Values) -> Plan:
-    place = {"name": args.name, "log_dir": args.log_dir}
     return plan_start(
-        trainer, values, args.runs_dir, **place, new=args.new, force=args.force, say=print_progress
+        trainer,
+        values,
+        args.runs_dir,
+        name=args.name,
+        log_dir=args.log_dir,
+        new=args.new,
+        force=args.force,
+        say=print_progress,
     )
 
 

@@ -152,7 +152,7 @@ class Trainer:
     """What a sweep maximises by default: `progress`, `success`, or a scalar's name."""
     tools: tuple[Tool, ...] = ()
     set_up: Callable[[Values, Path, Callable[[str], None]], Values] = lambda *_: {}
-    """Does slow work that a new run needs first, such as making a game's profile, and returns settings to add.
+    """Does slow work that a new run needs first, such as making a profile, and returns settings to add.
 
     It takes checked settings, the runs directory, and a function that shows a line to the user.
     """

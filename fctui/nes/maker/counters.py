@@ -95,13 +95,15 @@ def find_scene(play: RandomPlay, jumps: Mask, until: Integers) -> int | None:
     likely = np.flatnonzero(DATA & ~SPRITES & (at_jumps >= 0.9))
     elsewhere = play.changed[:, :, likely][alive & ~jumps].sum(axis=0)
     fitting = likely[elsewhere <= 0.1 * (jumps & alive).sum()].tolist()
-    return max(fitting, key=lambda address: _room_count(play, address), default=None)
+    return max(fitting, key=lambda address: _likeness_to_a_room(play, address), default=None)
 
 
-def _room_count(play: RandomPlay, address: int) -> int:
-    """Return how many values a byte takes, or 0 if it takes more than any console saw rooms."""
-    count = len(np.unique(play.trace[:, :, address]))
-    return count if count <= play.change_counts[:, address].max() + 1 else 0
+def _likeness_to_a_room(play: RandomPlay, address: int) -> tuple[bool, int]:
+    """Prefer a byte that gets its first value back, unlike a count of doors, and then more values."""
+    values = play.trace[:, :, address]
+    comes_back = bool((play.changed[:, :, address] & (values[1:] == values[0])).any())
+    count = len(np.unique(values))
+    return comes_back, count if count <= play.change_counts[:, address].max() + 1 else 0
 
 
 def find_score(play: RandomPlay, until: Integers) -> str | None:

@@ -15,7 +15,8 @@ _DRIFT = 64
 """How far the player may have fallen or flown between appearing and an episode's start."""
 _CUT_WITHIN_STEPS = 20
 _FOR_GOOD_FRAMES = 400
-_SHORTEST_LIMIT = 12
+_SHORTEST_LIMIT, _USUAL_LIMIT = 12, 40
+"""Frames without control that are a death. The longer leaves room for a pause that was not seen."""
 _FEWEST_DEATHS = 3
 
 
@@ -42,7 +43,12 @@ def find_death(play: RandomPlay, places: dict[str, Integers], *, from_ram: bool)
     fatal, harmless = _losses_of_control(ignored[1:], returned & (from_ram | cut | (ignored[:-1] > 0)))
     limit = max(harmless) * 5 // 4 + _SHORTEST_LIMIT
     signs = []
-    if sum(frames > limit for frames in fatal) >= _FEWEST_DEATHS:
+    # Where the tracker finds no player, as in a game of one button, the pad always seems ignored.
+    if (
+        len(long := [frames for frames in fatal if frames > limit]) >= _FEWEST_DEATHS
+        and play.in_control[:8].mean() > 0.5
+    ):
+        limit = max(limit, min(_USUAL_LIMIT, min(long) // 2))
         signs.append(f"ignored_frames > {limit}")
     if (returned & (from_ram | cut) & (ignored[:-1] <= limit)).sum() >= _FEWEST_DEATHS:
         jumped = " or ".join(f"abs(change({axis})) > {JUMP}" for axis in places)

@@ -44,8 +44,7 @@ class DraftEditor:
         self.start_verdict: Verdict | None = None
         self.goal = ""
         """What `propose` took for the goal, in words."""
-        self.mended: list[Verdict] = []
-        """What `propose` mended."""
+        self.proposal_verdicts: list[Verdict] = []
         if self.draft.start is None:
             inputs, self.start_verdict = StartFinder(rom, self.timing).find()
             with self.editing() as edited:
@@ -106,7 +105,7 @@ class DraftEditor:
         self.to_start()
         proposal = propose(self._random_play(), self.draft, say)
         new = [name for name in proposal.draft.values if name not in self.draft.values]
-        self.profile, self.mended = compile_profile(proposal.draft), proposal.verdicts
+        self.profile, self.proposal_verdicts = compile_profile(proposal.draft), proposal.verdicts
         self.goal = proposal.goal.words if proposal.goal else ""
         return new
 
@@ -123,7 +122,7 @@ class DraftEditor:
         start = [self.start_verdict] if self.start_verdict else []
         said = {verdict.kind for verdict in start if not verdict.mended}
         own = [verdict for verdict in trial.verdicts if verdict.kind not in said]
-        return replace(trial, verdicts=[*start, *self.mended, *own])
+        return replace(trial, verdicts=[*start, *self.proposal_verdicts, *own])
 
     def make(self, say: Callable[[str], None]) -> Trial:
         """Propose and test, unattended."""

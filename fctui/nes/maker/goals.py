@@ -34,14 +34,14 @@ class Goal:
     """Whether a better goal may lie beyond what was played."""
 
 
-NOVELTY = Goal("novelty", "new states of the game, as nothing better was found", is_a_guess=True)
+NOVELTY = Goal("novelty", "new states of the game", is_a_guess=True)
 _EXPLORE = Goal("explore", "the ground covered, in any direction")
 
 
 class _Travel(NamedTuple):
     goal: Goal
-    kind: Literal["far", "a little", "by itself"]
-    """How the picture scrolls. A score is the better goal unless the player makes it scroll far."""
+    kind: Literal["far", "a little", "by itself", "winding"]
+    """How the picture scrolls. A score is the better goal unless the player makes it scroll far one way."""
 
 
 def choose_goal(play: RandomPlay, values: dict[str, Integers], until: Integers) -> tuple[Goal, list[Verdict]]:
@@ -49,11 +49,18 @@ def choose_goal(play: RandomPlay, values: dict[str, Integers], until: Integers) 
     verdicts = []
     for goal in _candidates(play, values, until):
         if goal.reached is None or until[IDLE] <= STEPS or goal.reached[IDLE] < 0.9 * goal.reached.max():
-            return goal, verdicts
+            break
         verdicts.append(
             Verdict("idling_wins", f"pressing nothing does best by {goal.words}, so that is not the goal")
         )
-    return NOVELTY, verdicts
+    else:
+        goal = NOVELTY
+    if goal.is_a_guess:
+        step = "if the game has a score, find it with g in the cockpit"
+        verdicts.append(
+            Verdict("guessed_goal", "no score and no way forward were found, so the goal is a guess", step)
+        )
+    return goal, verdicts
 
 
 def _candidates(play: RandomPlay, values: dict[str, Integers], until: Integers) -> Iterator[Goal]:
@@ -118,12 +125,17 @@ def _travel(play: RandomPlay, places: dict[str, Integers], until: Integers) -> _
     # Only the tracker's coordinates jump in the very step of a cut.
     by_cuts = {"scene": "cuts"} | {axis: tracked_formula(axis) for axis in places}
     words = {"right": "to the right", "left": "to the left"}.get(way, f"{way}wards")
-    goal = Goal(way, f"the distance {words}", reached[way], values=scenes or (by_cuts if (cut & alive[1:]).any() else {}))
+    goal = Goal(
+        way,
+        f"the distance {words}",
+        reached[way],
+        values=scenes or (by_cuts if (cut & alive[1:]).any() else {}),
+    )
     if min(reached[way][IDLE], scrolled[way][IDLE]) > BUCKET and reached[way][IDLE] > sure[way] / 8:
         return _Travel(goal, "by itself")
     second = sorted(sure.values())[-2]
     if sure[way] < 2.5 * second and (second > 0.6 * _TRAVEL or _is_seen_from_above(play, places)):
-        goal = replace(_EXPLORE, values=scenes)
+        return _Travel(replace(_EXPLORE, values=scenes), "winding")
     return _Travel(goal, "far" if sure[way] >= _TRAVEL else "a little")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from fctui.nes.actions import button_names
 from fctui.nes.emulators.consoles import Bytes
 from fctui.nes.env.game_setup import set_up
-from fctui.nes.games.profile import compile_profile
+from fctui.nes.games.profile import DIRECTIONS, compile_profile
 from fctui.nes.games.schema import ProfileFile, StartTable
 from fctui.nes.maker.actions_and_inputs import find_actions, find_ram_inputs
 from fctui.nes.maker.counters import find_lives, find_score
@@ -52,15 +52,22 @@ def propose(play: RandomPlay, given: ProfileFile, say: Callable[[str], None]) ->
     proposal = _from_play(play, given)
     lacking = ["a goal"] * bool(proposal.goal and proposal.goal.is_a_guess)
     lacking += ["a death"] * ("death" not in proposal.draft.values)
-    if lacking:
+    if lacking and play.in_control[0].any():  # the search needs the player's place
         say(f"Searching further for {' and '.join(lacking)}")
         play = RandomPlay(play.rom, play.timing, play.snapshot, _paths_by_search(play, proposal.draft))
         proposal = _from_play(play, given, proposal.draft)
     draft = proposal.draft
     if draft.actions == "general" and len(actions := find_actions(play, proposal.until)) > 1:
         draft.actions = actions
-    draft.tiles = draft.tiles or find_ram_inputs(play, proposal.until)
+    if not (draft.tiles or _suits_the_screen_view(draft)):
+        draft.tiles = find_ram_inputs(play, proposal.until)
     return proposal
+
+
+def _suits_the_screen_view(draft: ProfileFile) -> bool:
+    """The view shows only what is near the player. To find a way round one place, RAM tells it more."""
+    travels = draft.progress in DIRECTIONS and "level" not in draft.values
+    return "x" in draft.values and (travels or draft.progress == "score")
 
 
 def mend_wrapping(play: RandomPlay, draft: ProfileFile, axis: str) -> list[Verdict]:

@@ -135,7 +135,7 @@ class Server:
                 found = ", ".join(editor.propose()) or "no new value"
                 goal = [f"The goal is {editor.goal}."] if editor.goal else []
                 advice = "Play to see that the values follow the game, then press t."
-                return [f"Found {found}. {advice}", *goal, *map(str, editor.mended)]
+                return [f"Found {found}. {advice}", *goal, *map(str, editor.proposal_verdicts)]
             case "test":
                 trial = editor.test()
                 return [*trial.baselines, *(str(verdict) for verdict in trial.verdicts if not verdict.mended)]

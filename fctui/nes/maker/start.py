@@ -1,7 +1,7 @@
 """Finding the inputs that lead from power-on through a game's menus into play.
 
-A menu is a screen from which a press leads to another screen. Play is a screen that no press leaves, and where
-the picture depends on the buttons, best of all on how long a direction is held.
+A menu is a screen from which a press leads to another screen. Play is a screen that no press leaves, and
+where the picture depends on the buttons, best of all on how long a direction is held.
 """
 
 from dataclasses import dataclass
@@ -127,7 +127,7 @@ class StartFinder:
         return begun if any(self.responds(self.after(begun, (0, wait))) for wait in (10, 100)) else None
 
     def _settled(self, now: Moment) -> Inputs:
-        """Return the inputs up to when the picture has faded in and, if it does, the tracker knows the player."""
+        """Add the wait until the picture has faded in and, if it can, the tracker has found the player."""
         console = self._tracking
         console.batch.power_on(0)
         for buttons, frames in now.inputs:
@@ -162,7 +162,7 @@ class StartFinder:
     def _way_out(
         self, now: Moment, presses: tuple[tuple[int, ...], ...], menus: list[Bytes]
     ) -> Moment | None:
-        """Return the first moment of the next screen, if one of the presses leads to one and waiting does not."""
+        """Return the first moment of the next screen, if a press leads to one and waiting does not."""
         branches, count = self.branches, len(presses)
         branches.fork(now.snapshot, count + 1)
         seen = []
@@ -197,7 +197,7 @@ def joined(inputs: Inputs) -> Inputs:
 
 def is_another_screen(tiles: Bytes, other: Bytes) -> bool:
     """Return whether much of what two sets of nametables show, apart from their backgrounds, differs."""
-    for ours, theirs in zip(tiles, other):
+    for ours, theirs in zip(tiles, other, strict=True):
         changed = np.count_nonzero(ours != theirs)
         if changed < _FEW_TILES:
             continue

@@ -110,7 +110,7 @@ def _play(game: Game[EnvSettings], count: int, choose: Callable[[], Numbers]) ->
 def _verdicts(
     game: Game[EnvSettings], episodes: list[dict[str, Any]], idle: list[dict[str, Any]], best: Summary
 ) -> Iterator[Verdict]:
-    """`idle` are those of the `episodes` in which nothing was pressed, and `best` is the best constant play."""
+    """`idle` are the episodes in which nothing was pressed, and `best` is the best constant play."""
     progress, furthest = game.profile.progress, max(each["max_pos"] - each["start_pos"] for each in episodes)
     if all(each["episode_length"] <= 2 for each in episodes):
         yield Verdict("ends_at_once", "every episode ends at once", f"correct death or clear {_EDIT}")
