@@ -21,8 +21,7 @@ def check_guidable(game: Game[Settings], restart_share: float | None) -> None:
         )
     if game.profile.progress == "explore":
         raise InputError(
-            f"--guided needs a direction or a score, but the profile of {game.profile.name} rewards exploring;"
-            " change its progress",
+            f"--guided needs a direction or a score; change progress in the profile of {game.profile.name}",
             "guided",
         )
     if not restart_share:

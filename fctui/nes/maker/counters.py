@@ -20,7 +20,7 @@ from fctui.nes.maker.experiments import (
 )
 
 MOST_ITEMS_A_STEP = 3
-_MAX_CANDIDATES = 24
+_MAX_CANDIDATES = 40
 _AFTER_A_DEATH_STEPS = 40
 _SHOWN_WITHIN_STEPS = 4
 _MAX_DIGITS = 7

@@ -18,7 +18,7 @@ from fctui.nes.env.startup import find_start
 from fctui.nes.games.catalogue import PROFILE_FOLDER
 from fctui.nes.games.profile import MAX_START_FRAMES, Profile, compile_profile
 from fctui.nes.games.schema import ProfileFile, edited_toml, to_toml
-from fctui.nes.maker.experiments import RandomPlay
+from fctui.nes.maker.experiments import STEPS, RandomPlay
 from fctui.nes.maker.position import lone_byte
 from fctui.nes.maker.proposal import empty_draft, mend_wrapping, propose, start_table
 from fctui.nes.maker.start import StartFinder
@@ -45,6 +45,8 @@ class DraftEditor:
         self.goal = ""
         """What `propose` took for the goal, in words."""
         self.proposal_verdicts: list[Verdict] = []
+        self._death_seen: str | int | None = None
+        """The formula of a death that fired in the experiments, which play for longer than a trial."""
         if self.draft.start is None:
             inputs, self.start_verdict = StartFinder(rom, self.timing).find()
             with self.editing() as edited:
@@ -106,6 +108,8 @@ class DraftEditor:
         proposal = propose(self._random_play(), self.draft, say)
         new = [name for name in proposal.draft.values if name not in self.draft.values]
         self.profile, self.proposal_verdicts = compile_profile(proposal.draft), proposal.verdicts
+        died = (proposal.until <= STEPS).any()
+        self._death_seen = proposal.draft.values.get("death") if died else None
         self.goal = proposal.goal.words if proposal.goal else ""
         return new
 
@@ -121,6 +125,8 @@ class DraftEditor:
         trial = try_profile(self._game())
         start = [self.start_verdict] if self.start_verdict else []
         said = {verdict.kind for verdict in start if not verdict.mended}
+        if self._death_seen and self._death_seen == self.draft.values.get("death"):
+            said.add("no_death")
         own = [verdict for verdict in trial.verdicts if verdict.kind not in said]
         return replace(trial, verdicts=[*start, *self.proposal_verdicts, *own])
 

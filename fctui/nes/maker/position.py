@@ -102,4 +102,5 @@ def _carries(play: RandomPlay, address: int) -> tuple[Integers, Mask]:
     values = play.trace[:, :, address]
     moves = wrapped(values[1:], values[:-1])
     smooth = (abs(moves) < JUMP) & play.in_control[1:] & play.in_control[:-1]
-    return (moves - np.diff(values.astype(np.int64), axis=0)) // 256, smooth
+    wide = values.astype(np.int64)
+    return (moves - (wide[1:] - wide[:-1])) // 256, smooth

@@ -84,13 +84,15 @@ def _from_play(play: RandomPlay, given: ProfileFile, earlier: ProfileFile | None
     draft = copy.deepcopy(given)
     verdicts = [*mend_wrapping(play, draft, "x"), *mend_wrapping(play, draft, "y")]
 
+    found: dict[str, str | int] = {}
+
     def add(name: str, find: Callable[[], str | None], *, keep: bool = False) -> None:
         kept = earlier.values.get(name) if earlier and keep else None
         if name not in draft.values and (formula := kept or find()):
-            # A formula may use only what stands above it, and the user's may use these.
-            found = {key: text for key, text in draft.values.items() if key not in given.values}
             found[name] = formula
-            draft.values = draft.values | found if name == "death" else found | draft.values
+            # A formula may use only those above it: the user's may use these, and a death any.
+            above = {key: found[key] for key in ("x", "y", "score", "lives") if key in found}
+            draft.values = above | draft.values | found
 
     def over_play() -> dict[str, Integers]:
         return play.read(compile_profile(draft), {"x", "y", "lives", "score", "death"} & draft.values.keys())

@@ -111,7 +111,9 @@ class Server:
                 if name not in _VALUES:
                     raise InputError(f"{name} takes no address; choose another line with Tab")
                 value = f" == {self._editor.console.ram[0, address]}" if name in self._shown_for else ""
-                return self._edit(name, cell(address) + value)
+                done = self._edit(name, cell(address) + value)
+                mended = self._editor.mend_wrapping(name) if name in ("x", "y") else []
+                return Done(list(map(str, mended))) if mended else done
             case Do(task):
                 return Done(self._do(task))
             case Save(replace):
@@ -152,8 +154,6 @@ class Server:
                 raise InputError(f"{name} needs a value")
             else:
                 setattr(draft, name, _number(text) if name == "progress_scale" else text)
-        if name in ("x", "y") and (mended := self._editor.mend_wrapping(name)):
-            return Done(list(map(str, mended)))
         return Done([f"{name} is now {text or 'unset'}."])
 
     def _save(self, replace: bool) -> Answer:

@@ -20,7 +20,7 @@ from fctui.nes.roms.ines import Rom
 _TAP, _LOOK = 6, 20
 _EXIT_FRAMES = 200
 """How long a menu may take to fade out."""
-_PRESSES = ((START,), (A,), (B,))
+_PRESSES: tuple[tuple[int, ...], ...] = ((START,), (A,), (B,))
 _SEQUENCES = (
     *((first, START) for first in (A, START, SELECT)),
     (A, A, START),
@@ -29,6 +29,8 @@ _SEQUENCES = (
 _BUTTONS = (0, LEFT, RIGHT, UP, DOWN, A, B)
 _ESCAPES = (*_BUTTONS, LEFT | A, RIGHT | A, LEFT | B, RIGHT | B)
 _NUDGES = (START, A, A, START, A, A)
+_ALL_PRESSES_AT = 140
+"""Frames on one screen, by when a menu has come to rest."""
 _PATIENCE = 300
 """Frames on one screen before buttons are tried that change little, as in a dialogue."""
 _MAX_LOOKS, _LOOKS_PAST_A_DEAD_END = 240, 45
@@ -70,7 +72,7 @@ class StartFinder:
         menus: list[Bytes] = []
         screen, waited, nudges, looks_left = now.tiles, 0, 0, _MAX_LOOKS
         responsive: Moment | None = None  # the first such moment on this screen
-        dead_end: Moment | None = None
+        dead_end: Moment | None = None  # where the pad has an effect, and no press leads on
         doomed: Moment | None = None
         tried_start = False
         while (looks_left := looks_left - 1) > 0:
@@ -79,9 +81,10 @@ class StartFinder:
             steered = self.is_steered(now)
             if responsive is None and waited < _PATIENCE * 2 and self.responds(now):
                 responsive = now
-            if steered or waited in (40, 140) or waited % 400 == 280:
+            # Looking for a way out is slow. In play only START is tried, as a jump could lead to a death.
+            if steered or waited in (40, _ALL_PRESSES_AT) or waited % 400 == 280:
                 presses = _PRESSES[:1] if steered else _PRESSES
-                if responsive and not steered and waited == 140:
+                if responsive and not steered and waited == _ALL_PRESSES_AT:
                     presses += _SEQUENCES
                 if way_out := self._way_out(now, presses, menus):
                     menus.append(now.tiles)
@@ -89,14 +92,14 @@ class StartFinder:
                     continue
                 if steered:
                     if not self._is_doomed(now):
-                        return self._settled(now), doomed and _PAST_THE_DOOM
+                        return self._settled(now), _PAST_THE_DOOM if doomed else None
                     doomed, now = doomed or now, self.after(now, (0, MAX_IDLE_FRAMES + _SURVIVAL_FRAMES))
                     responsive = None
                     continue
                 if not (tried_start or dead_end) and (begun := self._begun_by_start(now)):
                     now, waited, responsive, tried_start = begun, 0, None, True
                     continue
-                if responsive and dead_end is None and waited >= 140:
+                if responsive and dead_end is None and waited >= _ALL_PRESSES_AT:
                     dead_end, looks_left = responsive, _LOOKS_PAST_A_DEAD_END
             if waited >= _PATIENCE and waited % 40 == 0:
                 now = self.after(now, (_NUDGES[nudges % len(_NUDGES)], _TAP))

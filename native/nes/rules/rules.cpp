@@ -82,7 +82,9 @@ void Rules::step(int console, const u8* ram, bool jammed) {
 
     ++s.steps;
     if (settings_.measure == Measure::novelty) s.total += novelty[console].new_values(ram);
-    if (settings_.measure == Measure::explore && visit(novelty[console], s)) s.total += kSquarePixels;
+    // Progress ignores a gain in the step that enters a scene, so that square is counted a step later.
+    if (settings_.measure == Measure::explore && s.scene == s.last_scene && visit(novelty[console], s))
+        s.total += kSquarePixels;
     if (settings_.measure == Measure::time && s.playing) s.total += double(settings_.frame_skip);
     if (settings_.measure == Measure::reward) {
         double sum = 0;
