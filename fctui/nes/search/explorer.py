@@ -174,7 +174,7 @@ class Search:
         if self.cell_count <= 2 and not self.deaths:
             return "the buttons change nothing that the search can see; the game may not have started"
         if not self._has_goal and not {"clear", "world", "stage", "level"} & profile.file.values.keys():
-            return f"no profile says when {profile.name} is cleared; make one with `fctui profile make`"
+            return f"no profile says when {profile.name} is cleared; set clear or level with g in the cockpit"
         if deaths := int(cells.deaths[cells.position >= end - _LAST_STRETCH].sum()):
             return f"no way past position {end:,} was found; explorations died there {deaths:,} times"
         return f"no way past position {end:,} was found; nothing kills there, so it is a wall or a dead end"
