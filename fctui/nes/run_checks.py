@@ -100,6 +100,8 @@ def prepare_run(values: Values, previous_facts: Values | None) -> Prepared:
         files |= {teachers.copy_name(level): agent.path for level, agent in agents.items()}
     sizes = _with_defaults(game, cores=None)
     former = {name: getattr(sizes, name) for name in ("num_envs", "n_steps", "n_epochs", "batch_size")}
+    if settings.observation_type == "screen" and values.get("observation_type", "auto") == "auto":
+        former["observation_type"] = "ram"
     if values.get("timing", "auto") == "auto" and not values.get("init_from"):
         former["timing"] = (
             "pal" if game.rom.region == "PAL" and BACK_ENDS[settings.emulator].has_pal else "ntsc"
