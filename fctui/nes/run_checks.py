@@ -37,7 +37,7 @@ NES_PY_CONSOLES = 16
 """More would only delay the end of the first episodes on an emulator this slow."""
 A2C_STEPS, A2C_LEARNING_RATE = 8, 7e-4
 BEST_KEYS = (*METRIC_KEYS, "max_pos", "episode_reward", "episode_length")
-AXES = {"right": "x", "left": "x", "up": "y", "down": "y"}
+AXES = {"right": "x", "left": "x", "up": "y", "down": "y", "explore": "distance"}
 
 
 def prepare_run(values: Values, previous_facts: Values | None) -> Prepared:

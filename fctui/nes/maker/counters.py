@@ -61,6 +61,8 @@ def find_lives(play: RandomPlay) -> int | None:
         fell = np.where(
             first.happens[:, address] & (first.size[:, address] == -1), first.step[:, address], STEPS
         )
+        if _on_entering_rooms(play, fell):
+            continue
         console, raised = int(fell.argmin()), int(start[address]) + 2
         plain, poked = play.replay(console, int(fell.min()) + 1, [{}, {address: raised}])
         if poked[address] == raised - 1 and (start[address] == 1 or ((plain != poked) & DATA).sum() <= 12):
@@ -70,6 +72,18 @@ def find_lives(play: RandomPlay) -> int | None:
             if (play.branches.screen(0) != play.branches.screen(1)).any(axis=2).mean() < 0.03:
                 return address
     return None
+
+
+def _on_entering_rooms(play: RandomPlay, steps: Integers) -> bool:
+    """Return whether at these steps, one for each console, the player mostly walks on into another picture."""
+    tracked, entered = play.tracked, []
+    for console in np.flatnonzero(steps < STEPS).tolist():
+        near = slice(max(0, steps[console] - 8), steps[console] + 9), console
+        flips = max(abs(np.diff(tracked[name][near])).max() for name in ("camera_x", "camera_y")) > 200
+        entered.append(
+            (flips or np.ptp(tracked["cuts"][near]) > 0) and tracked["ignored_frames"][near].max() < 16
+        )
+    return bool(np.mean(entered) > 0.7)
 
 
 def find_level(play: RandomPlay, jumps: Mask) -> int | None:

@@ -13,7 +13,7 @@ from fctui.nes.maker.position import JUMP
 _SAME_SPOT = 12
 _DRIFT = 64
 """How far the player may have fallen or flown between appearing and an episode's start."""
-_CUT_WITHIN_STEPS = 20
+CUT_WITHIN_STEPS = 20
 _FOR_GOOD_FRAMES = 400
 _SHORTEST_LIMIT, _USUAL_LIMIT = 12, 40
 """Frames without control that are a death. The longer leaves room for a pause that was not seen."""
@@ -37,7 +37,7 @@ def find_death(play: RandomPlay, places: dict[str, Integers], *, from_ram: bool)
     returned = jumps(places) & _near(places, spot, _SAME_SPOT)
     if (level := find_level(play, jumps(places))) is not None:  # the next level may begin at the same spot
         levels, steps = play.trace[:, :, level], np.arange(STEPS)
-        returned &= levels[np.maximum(steps - _CUT_WITHIN_STEPS, 0)] == levels[np.minimum(steps + 2, STEPS)]
+        returned &= levels[np.maximum(steps - CUT_WITHIN_STEPS, 0)] == levels[np.minimum(steps + 2, STEPS)]
     cut = np.diff(play.tracked["cuts"], axis=0) != 0
     ignored = play.tracked["ignored_frames"]
     fatal, harmless = _losses_of_control(ignored[1:], returned & (from_ram | cut | (ignored[:-1] > 0)))
@@ -68,7 +68,7 @@ def _respawn_spot(play: RandomPlay, places: dict[str, Integers]) -> dict[str, in
     """Return where jumps within one picture usually end, if that is near the start, or else the start."""
     start = {axis: int(values[0, 0]) for axis, values in places.items()}
     cuts = play.tracked["cuts"]
-    later = cuts[np.minimum(np.arange(STEPS) + _CUT_WITHIN_STEPS, STEPS)]
+    later = cuts[np.minimum(np.arange(STEPS) + CUT_WITHIN_STEPS, STEPS)]
     landed = jumps(places) & _near(places, start, _DRIFT) & (later == cuts[:-1])
     if landed.any(axis=0).sum() < _FEWEST_DEATHS:
         return start

@@ -43,8 +43,11 @@ def make_profile(values: Values, runs_dir: Path, say: Callable[[str], None]) -> 
         editor.save(path := _unused(editor.usual_path), trial.verdicts)
     except InputError:  # the current folder may be read-only
         editor.save(path := _unused(runs_dir / f".{PROFILE_FOLDER}" / editor.usual_path.name), trial.verdicts)
-    for line in (f"The goal is {editor.goal}.", *trial.baselines, *trial.verdicts):
-        say(str(line))
+    random, constant = trial.random, trial.best_constant
+    say(f"The goal is {editor.goal}.")
+    say(f"Random play reaches {random.mean_max_pos:.0f}, and {constant.player} {constant.mean_max_pos:.0f}.")
+    for verdict in trial.verdicts:
+        say(str(verdict))
     say(f"Saved {path}. To change it, edit it, or press g in the cockpit.")
     return {"game": str(path.absolute())}
 

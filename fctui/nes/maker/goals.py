@@ -105,7 +105,8 @@ def _travel(play: RandomPlay, places: dict[str, Integers], until: Integers) -> _
     alive = np.arange(STEPS + 1)[:, None] < until
     cut = np.diff(play.tracked["cuts"], axis=0) != 0
     # A formula that reads RAM jumps before the picture does.
-    carried_over = cut | ~play.in_control[1:] | ~play.in_control[:-1]
+    cuts = play.tracked["cuts"]
+    carried_over = cuts[np.minimum(np.arange(STEPS) + deaths.CUT_WITHIN_STEPS, STEPS)] != cuts[:-1]
     reached = {}
     for way, (axis, sign) in _WAYS.items():
         if axis in places:
@@ -135,7 +136,11 @@ def _travel(play: RandomPlay, places: dict[str, Integers], until: Integers) -> _
         return _Travel(goal, "by itself")
     second = sorted(sure.values())[-2]
     if sure[way] < 2.5 * second and (second > 0.6 * _TRAVEL or _is_seen_from_above(play, places)):
-        return _Travel(replace(_EXPLORE, values=scenes), "winding")
+        flips = any(
+            (abs(np.diff(camera, axis=0)) > 200)[alive[1:] & ~cut].any() for camera in cameras.values()
+        )
+        values = scenes or ({axis: tracked_formula(axis) for axis in places} if flips else {})
+        return _Travel(replace(_EXPLORE, values=values), "winding")
     return _Travel(goal, "far" if sure[way] >= _TRAVEL else "a little")
 
 

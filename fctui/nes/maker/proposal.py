@@ -108,7 +108,7 @@ def _from_play(play: RandomPlay, given: ProfileFile, earlier: ProfileFile | None
     died = over_play().get("death", np.zeros((STEPS + 1, CONSOLES))) > 0
     until = np.where(died.any(axis=0), np.maximum(died.argmax(axis=0), 1), STEPS + 1)
     add("score", lambda: find_score(play, until), keep=True)
-    if until.mean() < STEPS / 3:  # first lives were too short to show much
+    if died.any():  # first lives may have been too short to score
         add("score", lambda: find_score(play, np.full(CONSOLES, STEPS)))
     if draft.progress != "novelty":
         return Proposal(draft, None, verdicts, until)
