@@ -75,7 +75,7 @@ def find_lives(play: RandomPlay) -> int | None:
 
 
 def _on_entering_rooms(play: RandomPlay, steps: Integers) -> bool:
-    """Return whether at these steps, one for each console, the player mostly walks on into another picture."""
+    """Return whether the player mostly walks into another picture at these steps, one for each console."""
     tracked, entered = play.tracked, []
     for console in np.flatnonzero(steps < STEPS).tolist():
         near = slice(max(0, steps[console] - 8), steps[console] + 9), console
