@@ -22,6 +22,7 @@ from fctui.nes.games.program import Formula, require_native
 from fctui.nes.settings import EnvSettings
 
 _MEASURES = {"right": "rising", "down": "rising", "score": "rising", "left": "falling", "up": "falling"}
+_TILE_VIEWS = ("tiles", "tiles_place")
 _SCREEN_PLAYER_CELLS = {"right": (6, 2), "left": (6, 9), "up": (8, 6), "down": (4, 6)}
 
 
@@ -62,13 +63,14 @@ class Rules:
         weights: Mapping[str, float] | None = None,
         view: str | None = None,
     ) -> None:
-        """Without the terms' `weights` there is no reward, and without "tiles" or "screen" no `view`."""
+        """Without the terms' `weights` there is no reward. `view` is an `Observation.view`."""
         formulas, scale = profile.formulas, profile.file.progress_scale
         reward = "none" if weights is None else settings.reward_profile
         self.profile, self.term_names = profile, reward_terms(profile, reward)
         from fctui.nes import _native
 
         fastest = round(profile.file.max_speed * settings.frame_skip * scale)
+        stack = settings.frame_stack or 1
         self.native = native = _native.Rules(
             formulas.program.native(),
             count,
@@ -89,8 +91,8 @@ class Rules:
             reward=reward,
             profile_terms=[term.index for term in profile.terms.values()],
             weights=[weights[term] for term in self.term_names] if weights else [],
-            tiles=_tile_view(profile, settings.frame_stack or 1) if view == "tiles" else None,
-            screen=(*screen_player_cell(profile), settings.frame_stack or 1) if view == "screen" else None,
+            tiles=_tile_view(profile, stack, view == "tiles_place") if view in _TILE_VIEWS else None,
+            screen=(*screen_player_cell(profile), stack) if view == "screen" else None,
         )
         formats, offsets = zip(*_native.STATE_FIELDS.values(), strict=True)
         names, size = list(_native.STATE_FIELDS), native.states.shape[1]
@@ -157,6 +159,7 @@ class _TileView(NamedTuple):
 
     features: list[int]
     stack: int
+    with_place: bool
     blocks: int | None
     meaning: list[float]
     things: list[tuple[int, int, int, bool]]
@@ -164,12 +167,13 @@ class _TileView(NamedTuple):
     player: tuple[int, int] = PLAYER_CELL
 
 
-def _tile_view(profile: Profile, stack: int) -> _TileView:
+def _tile_view(profile: Profile, stack: int, with_place: bool) -> _TileView:
     rule = profile.tiles
     assert rule is not None
     return _TileView(
         features=[feature.index for feature in rule.features],
         stack=stack,
+        with_place=with_place,
         blocks=rule.block.index if rule.block else None,
         meaning=rule.meaning.tolist(),
         things=[(each.present.index, each.x.index, each.y.index, each.solid) for each in rule.things],

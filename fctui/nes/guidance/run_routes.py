@@ -19,8 +19,7 @@ from fctui.nes.routes import route_path
 from fctui.nes.settings import Settings
 
 SEARCH_INTERVAL = 400_000
-"""Steps for each level after which a level that is rarely cleared gets another route."""
-RARELY_CLEARED = 0.1
+"""Steps for each level between two looks at whether it needs another route."""
 MOST_ROUTES = 4
 _REPORT_SECONDS = 2
 
@@ -58,7 +57,7 @@ class RunRoutes:
         self._search_due = timesteps + SEARCH_INTERVAL * len(levels)
         for index in sorted(self._guidance.cleared):
             unused = (n for n in range(MOST_ROUTES) if not self._path(levels[index], n).exists())
-            is_hard = self._guidance.curriculum.level_failure_rates[index] > 1 - RARELY_CLEARED
+            is_hard = self._guidance.needs_another_route(index)
             if is_hard and (number := next(unused, None)) is not None and session.keep_going():
                 self._search(levels[index], number)
 

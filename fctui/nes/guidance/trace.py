@@ -1,6 +1,5 @@
 """Replays a route, and keeps what training needs of it: restart points, their next actions, and its cells."""
 
-from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import pairwise
@@ -34,8 +33,6 @@ class RouteStart(NamedTuple):
     point: RestartPoint
     actions: Numbers
     """The run's actions that are nearest to the route's next buttons."""
-    furthest: int = 0
-    """The furthest position of the route since it last jumped to another place."""
 
 
 class _Step(NamedTuple):
@@ -97,22 +94,13 @@ def trace_route(path: Path, game: Game[EnvSettings]) -> list[Trace]:
             game.levels.index(visit.level),
             counts and visit.outcome == "clear",
             int(np.bitwise_or.reduce(buttons[visit.first : visit.last])),
-            list(_starts(kept)),
+            [step.start for step in kept if step.start],
             [a.position for a, b in pairwise(kept) if b.frame - a.frame > _PASSAGE_STEPS * frame_skip],
             *np.array([step[:3] for step in kept]).T,
         )
         for visit in visits
         if (kept := tidy(steps[visit.first]))
     ]
-
-
-def _starts(steps: list[_Step]) -> Iterator[RouteStart]:
-    furthest = last = steps[0].position
-    for step in steps:
-        furthest = step.position if step.position < last - JUMP_PIXELS else max(furthest, step.position)
-        last = step.position
-        if step.start:
-            yield step.start._replace(furthest=furthest)
 
 
 def _without_loops(steps: list[_Step]) -> list[_Step]:

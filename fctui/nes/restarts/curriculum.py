@@ -26,7 +26,7 @@ POINTS_PER_EPISODE = 7
 INSTANT_DEATH_STEPS = 6
 """A restart point whose episode dies within this many steps is dropped."""
 MIN_LEVEL_WEIGHT = 0.1
-ROUTE_ODDS = 10
+ROUTE_ODDS = 50
 """In a level with a route, restart episodes are short, so the odds of one are this many times higher."""
 
 
@@ -51,8 +51,8 @@ class Curriculum:
         for source in reversed(self.sources[level]):  # it keeps the points that it is offered last
             self.practice.offer(source.all_points())
 
-    def add_route_point(self, point: RestartPoint, furthest: int) -> None:
-        self.routes[point.level].add(point, furthest)
+    def add_route_point(self, point: RestartPoint) -> None:
+        self.routes[point.level].add(point)
         if self.practice:
             self.practice.offer([point])
 

@@ -13,8 +13,8 @@ BUCKET = 64
 """The width of a hotspot, and the distance between the restart points saved in an episode, in pixels."""
 MAX_BUCKETS = 4096
 POINTS_PER_HOTSPOT = 24
-MIN_RUN_UP = 24
-"""Pixels before a failure from which there is still time to avoid it."""
+MIN_RUN_UP = 80
+"""Pixels before a failure from which there is still time to avoid it, even if it is a long fall."""
 FAILURE_WINDOW = 30
 """Episodes over which a failure rate is averaged."""
 FULL_SHARE_FAILURES = 0.5
@@ -31,11 +31,9 @@ PRACTICE_MARGIN = 32
 
 ROUTE_SHARE = 0.5
 """The largest part of the restart share that routes take."""
-ROUTE_SUCCESS_DISTANCE = 160
-"""Pixels past a route's restart point that count as success."""
 ROUTE_WINDOW = 5
 HOPELESS_WEIGHT = 0.15
-"""The weight of a route's point that always fails. One that fails half the time has about twice that."""
+"""The weight of a route's point that always fails. One that fails three times in four has 0.225."""
 
 
 class EndedEpisode(NamedTuple):
@@ -44,6 +42,7 @@ class EndedEpisode(NamedTuple):
     saved_points: Iterable[RestartPoint]
     """The last few points that were saved while it ran, oldest first."""
     start: int
+    """The position from which it counts in the failure rates."""
     furthest: int
     cleared: bool
     """It cleared the level, or was a short episode that came to its end unharmed."""
@@ -102,12 +101,11 @@ class Hotspots(StartSource):
             first, last = (
                 max(0, min(x // BUCKET, MAX_BUCKETS - 1)) for x in (episode.start, episode.furthest)
             )
-            self.count(first, last, None if episode.cleared else last)
-            before = [
-                point
-                for point in (episode.origin, *episode.saved_points)
-                if point and point.bookmark.position <= episode.furthest - MIN_RUN_UP
-            ]
+            if first <= last or not self.entries[last]:
+                self.count(min(first, last), last, None if episode.cleared else last)
+            # Its origin is not added again, or points that cannot succeed would crowd out the others.
+            latest = episode.furthest - MIN_RUN_UP
+            before = [point for point in episode.saved_points if point.bookmark.position <= latest]
             if before and not episode.cleared:  # mostly the nearest point, and sometimes one further back
                 back = min(len(before), int(random.geometric(0.4)))
                 self.points[last].append(before[-back])
@@ -169,25 +167,22 @@ class RoutePoints(StartSource):
         """The recent failure rate from each point."""
         self.saved_rates: dict[str, float] = {}
         """Those rates as a checkpoint had them, by `RestartPoint.key`."""
-        self._goals: dict[RestartPoint, int] = {}
 
-    def add(self, point: RestartPoint, furthest: int) -> None:
-        """`furthest` is how far the route has been by then: beyond the point, if it doubles back."""
+    def add(self, point: RestartPoint) -> None:
         self.points[point] = self.saved_rates.get(point.key, 1.0)
-        self._goals[point] = furthest + ROUTE_SUCCESS_DISTANCE
 
     def choose(self, share: float, random: Generator) -> RestartPoint | None:
         if not self.points or (draw := random.random()) >= share * ROUTE_SHARE:
             return None
         rates = np.fromiter(self.points.values(), np.float64)
-        weights = (rates * (1 + HOPELESS_WEIGHT - rates)).cumsum()
+        weights = (rates**2 * (1 + HOPELESS_WEIGHT - rates)).cumsum()
         if draw >= share * ROUTE_SHARE * weights[-1]:
             return None
         return list(self.points)[weighted_index(weights, random)]
 
     def record(self, episode: EndedEpisode, share: float, random: Generator) -> None:
         if (origin := episode.origin) in self.points and not episode.imitated:
-            failed = not (episode.reached(self._goals[origin]) or episode.doomed)
+            failed = not (episode.cleared or episode.doomed)
             self.points[origin] += (failed - self.points[origin]) / ROUTE_WINDOW
 
     def all_points(self) -> Iterable[RestartPoint]:

@@ -11,6 +11,12 @@ constexpr double kNearPixels = 80;
 constexpr int kMaxStack = 1024;
 enum Feature { kPlayerY, kOffsetInBlock, kHoldsA, kNearestEnemy, kNearestPlatform = 6, kGridFeatures = 9 };
 
+constexpr int kFinePixels = 32, kFineBins = 16, kCoarsePixels = 256, kCoarseBins = 32, kSceneBits = 8;
+constexpr int kPlaceSize = kFineBins + kCoarseBins + kSceneBits;
+constexpr int kMapRows = 6, kMapColumns = 7, kMapPlayerRow = 3, kMapPlayerColumn = 2, kMapPixels = 24;
+constexpr int kMapSize = kMapRows * kMapColumns;
+constexpr float kChangeGain = 2;
+
 // NaN gives the lower limit.
 float limited(double value) { return float(std::min(std::max(-TileView::kLimit, value), TileView::kLimit)); }
 
@@ -43,7 +49,51 @@ void fill_grid(const TileView::Grid& grid, const Program::Results& results, cons
         add_things(grid, things, results, s, cells, features + (things.solid ? kNearestPlatform : kNearestEnemy));
 }
 
+// Returns a point's share of something that is this many pixels away.
+float share(i64 pixels, int spacing) { return 1 - float(std::abs(pixels)) / float(spacing); }
+
+void fill_place(const State& s, float* place) {
+    std::fill_n(place, kPlaceSize, 0.0f);
+    const u64 measure = s.measure, bin = measure / kFinePixels;
+    place[bin % kFineBins] = share(measure % kFinePixels, kFinePixels);
+    place[(bin + 1) % kFineBins] = 1 - place[bin % kFineBins];
+    place[kFineBins + measure / kCoarsePixels % kCoarseBins] = 1;
+    for (int bit = 0; bit < kSceneBits; ++bit) place[kFineBins + kCoarseBins + bit] = float(s.scene >> bit & 1);
+}
+
+// Spreads each thing over the four nearest points of a map that moves with the player, pixel by pixel.
+void add_to_map(const TileView::Things& things, const Program::Results& results, const State& s, float* map) {
+    const auto present = results.row(things.present), xs = results.row(things.x), ys = results.row(things.y);
+    for (size_t slot = 0; slot < xs.size(); ++slot) {
+        if (!present[present.size() > 1 ? slot : 0]) continue;
+        // From one point before the first, so that what is just outside the map fades in.
+        const u64 x = xs[slot] - s.x + (kMapPlayerColumn + 1) * kMapPixels;
+        const u64 y = ys[slot] - s.y + (kMapPlayerRow + 1) * kMapPixels;
+        for (const u64 row : {y / kMapPixels, y / kMapPixels + 1})
+            for (const u64 column : {x / kMapPixels, x / kMapPixels + 1})
+                if (row - 1 < kMapRows && column - 1 < kMapColumns)
+                    map[(row - 1) * kMapColumns + column - 1] += (things.solid ? 1 : -1) *
+                                                                 share(y - row * kMapPixels, kMapPixels) *
+                                                                 share(x - column * kMapPixels, kMapPixels);
+    }
+}
+
+// Writes the map of things, and after it the change since the last step.
+void fill_map(const TileView::Grid& grid, const Program::Results& results, const State& s, bool first, float* map) {
+    float now[kMapSize] = {};
+    for (const TileView::Things& things : grid.things) add_to_map(things, results, s, now);
+    for (int i = 0; i < kMapSize; ++i) {
+        const float value = std::clamp(now[i], -1.0f, 1.0f);
+        map[kMapSize + i] = first ? 0 : kChangeGain * (value - map[i]);
+        map[i] = value;
+    }
+}
+
 }  // namespace
+
+size_t TileView::size() const {
+    return cells() + stack * step_size() + (with_place ? kPlaceSize + (grid ? 2 * kMapSize : 0) : 0);
+}
 
 size_t TileView::step_size() const { return (grid ? kGridFeatures : 0) + features.size(); }
 
@@ -72,6 +122,8 @@ void TileView::update(const Program::Results& results, const State& state, bool 
     for (const int index : features) *feature++ = limited(as_real(results[index]));
     if (fill)
         for (float* slot = oldest; slot < newest; slot += step) std::copy_n(newest, step, slot);
+    if (with_place) fill_place(state, newest + step);
+    if (with_place && grid) fill_map(*grid, results, state, fill, newest + step + kPlaceSize);
 }
 
 }  // namespace nes::rules

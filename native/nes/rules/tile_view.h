@@ -1,4 +1,4 @@
-// The `tiles` observation. fctui/nes/env/observations/tiles.py describes its layout.
+// The `tiles` and `tiles_place` observations. fctui/nes/env/observations/tiles.py describes their layouts.
 #pragma once
 
 #include <optional>
@@ -24,12 +24,13 @@ struct TileView {
     std::optional<Grid> grid;
     std::vector<int> features;  // doubles
     int stack;
+    bool with_place = false;
 
     static constexpr double kLimit = 4;
 
     // Returns the instructions that it reads. Throws unless they exist and have the right sizes.
     std::vector<int> checked_inputs(const Program& program) const;
-    size_t size() const { return cells() + stack * step_size(); }
+    size_t size() const;
     // Pushes a step onto the stack in `view`, or with `fill` writes it to every slot.
     void update(const Program::Results& results, const State& state, bool fill, float* view) const;
 

@@ -14,9 +14,7 @@ from fctui.nes.env.observations.base import Observation
 from fctui.nes.env.observations.pixels import GrayPixels, Pixels
 from fctui.nes.env.observations.ram import Ram
 from fctui.nes.env.observations.screen import Screen
-from fctui.nes.env.observations.tiles import Tiles
-from fctui.nes.env.observations.tiles_level import TilesLevel
-from fctui.nes.env.observations.tiles_place import TilesPlace
+from fctui.nes.env.observations.tiles import Tiles, TilesLevel, TilesPlace
 from fctui.nes.plugin import StepView, call_hook
 
 Parts = dict[str, NDArray[Any]]

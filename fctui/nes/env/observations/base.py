@@ -21,7 +21,7 @@ class Observation:
     image_channels: ClassVar[int] = 0
     """Channels of one frame, if it is an image for a CNN."""
     view: ClassVar[str | None] = None
-    """The view that the rules must write for it: "tiles" or "screen"."""
+    """The view that the rules must write for it: "tiles", "tiles_place" or "screen"."""
 
     array: NDArray[Any]
     """[N, ...]. Each step overwrites it."""

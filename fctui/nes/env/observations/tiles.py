@@ -1,11 +1,11 @@
-"""The `tiles` observation: a grid of the blocks and objects around the player, and its movement."""
+"""The tile observations: a grid of the blocks and objects around the player, its movement, and more."""
 
 import math
 
 import numpy as np
 
 from fctui.core.base.errors import InputError
-from fctui.nes.emulators.consoles import Bytes, Consoles
+from fctui.nes.emulators.consoles import Bytes, Consoles, Mask
 from fctui.nes.env.observations.base import Observation
 from fctui.nes.env.rules import Rules
 from fctui.nes.games.profile import GRID_SHAPE, PLAYER_CELL, Profile
@@ -52,3 +52,30 @@ class Tiles(Observation):
         cells = self.array[0, :CELLS].astype(int).reshape(GRID_SHAPE)
         cells[PLAYER_CELL] = _PLAYER_COLOUR
         return _PREVIEW_COLOURS.take(cells, axis=0)
+
+
+class TilesPlace(Tiles):
+    """`tiles`, followed by codes that tell places apart that look the same, and a finer map of things.
+
+    The codes are the measure of progress, shared between two of 16 points 32 pixels apart and one-hot in 32
+    bins of 256, both of which wrap around; and the low 8 bits of the scene. The map has 6 by 7 points, 24
+    pixels apart. A thing is spread over the nearest four, so the map shows its place to the pixel. The map's
+    change since the last step comes last.
+    """
+
+    view = "tiles_place"
+
+
+class TilesLevel(TilesPlace):
+    """`tiles_place`, followed by a one-hot code of the profile's levels, read as an episode begins."""
+
+    def __init__(self, settings: EnvSettings, consoles: Consoles, rules: Rules) -> None:
+        super().__init__(settings, consoles, rules)
+        self._views, self._ram, self._profile = rules.views, consoles.ram, rules.profile
+        self._names, self._width = np.array(list(rules.profile.levels)), rules.views.shape[1]
+        self.array = np.zeros((consoles.count, self._width + len(self._names)), np.float32)
+
+    def update(self, restarted: Mask | None) -> None:
+        self.array[:, : self._width] = self._views
+        for index in () if restarted is None else restarted.nonzero()[0].tolist():
+            self.array[index, self._width :] = self._names == self._profile.level_in(self._ram[index])
