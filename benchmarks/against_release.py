@@ -5,6 +5,7 @@ Each measurement is stored in --folder as it comes, so the same command continue
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -32,6 +33,7 @@ while time.process_time() - began < 1:
 print(steps * count / (time.process_time() - began))
 """
 RATE_SECONDS, LEARNING_SECONDS = 30, 120
+FULL_EVALUATION = re.compile(rb"clear rate (\d+)%.*\(100 episodes\)")
 
 
 @dataclass(frozen=True)
@@ -80,9 +82,20 @@ class Install:
         return time.monotonic() - began
 
     def seconds_to_clear(self, seed: int, level: str, rate: float) -> float:
-        """Time the whole command. One that does not get there takes over LEARNING_SECONDS."""
-        began = time.monotonic()
-        self.output(self.command(seed, LEARNING_SECONDS, "--level", level, "--stop-at-clear-rate", rate))
+        """Time the command until 100 episodes first reach the rate, or until it gives up.
+
+        Its own end would be unfair to 0.1.0, which also waits for the deterministic episode to clear.
+        """
+        command = self.command(seed, LEARNING_SECONDS, "--level", level, "--stop-at-clear-rate", rate)
+        began, quiet = time.monotonic(), subprocess.DEVNULL
+        with subprocess.Popen(command, cwd=self.scratch, stdout=quiet, stderr=subprocess.PIPE) as child:
+            for line in child.stderr or ():
+                if (found := FULL_EVALUATION.search(line)) and int(found[1]) >= 100 * rate:
+                    child.kill()
+                    break
+            else:
+                if child.wait():
+                    raise SystemExit(f"{self.python} failed")
         return time.monotonic() - began
 
 

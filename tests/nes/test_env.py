@@ -148,6 +148,23 @@ def test_tiles_show_the_ground_a_block_and_a_goomba(mario):
     assert (grid[row, column:] == -1).sum() == 1
 
 
+def test_tiles_place_adds_the_position_and_a_goombas_place_to_the_pixel(mario):
+    env, plain = make(rom=mario, observation_type="tiles_place"), make(rom=mario)
+    env.reset(seed=0), plain.reset(seed=0)
+    seen = []
+    while (x := env.batch.progress.position.item()) < 290:
+        seen.append(env.step(RIGHT)[0])
+        begins_with = plain.step(RIGHT)[0]
+    first, fine, coarse, _, things, change = np.split(
+        seen[-1], len(begins_with) + np.cumsum([0, 16, 32, 8, 42])
+    )
+    assert (first == begins_with).all()
+    assert fine @ np.arange(16) * 32 == pytest.approx(x) and coarse.argmax() == x // 256
+    ahead = -things.reshape(6, 7).sum(axis=0) @ (np.arange(7) - 2) * 24
+    assert ahead == pytest.approx(env.batch.reading["enemy_x"][0, 0] - x)
+    assert change.any() and change == pytest.approx(2 * (things - seen[-2][-84:-42]))
+
+
 @pytest.mark.parametrize(
     ("level", "page", "value"), [("1-4", 1, -1), ("1-3", 3, 1)], ids=["fire bar", "lift"]
 )

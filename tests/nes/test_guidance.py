@@ -17,8 +17,8 @@ from fctui.nes.env.episode_log import episode_record
 from fctui.nes.env.game_setup import set_up
 from fctui.nes.env.startup import find_start
 from fctui.nes.guidance import guide as guide_module
-from fctui.nes.guidance.dead_ends import DEAD_END, DeadEnds
-from fctui.nes.guidance.guide import DEAD_END_STEPS, EPISODE_STEPS, Guidance, Guide
+from fctui.nes.guidance.dead_ends import DEAD_END, DEAD_END_STEPS, ON_ROUTE, DeadEnds
+from fctui.nes.guidance.guide import EPISODE_STEPS, Guidance, Guide
 from fctui.nes.guidance.search import find_route
 from fctui.nes.guidance.trace import trace_route
 from fctui.nes.restarts.curriculum import Curriculum
@@ -62,7 +62,8 @@ def test_a_route_that_doubles_back_has_starts_on_its_way_back(tmp_path):
     game = set_up(Settings(threads=1))
     buttons = np.repeat(np.array([RIGHT, LEFT], np.uint8), 20)
     trace = trace_of(game, make_route(game, "1-1", find_start(game, "1-1"), buttons, 4), tmp_path)
-    back = [start for start in trace.starts if start.point.bookmark.position < start.furthest - 16]
+    positions = [start.point.bookmark.position for start in trace.starts]
+    back = trace.starts[np.argmax(positions) + 1 :]
     assert back and not trace.clears
     assert {game.actions[action] for action in back[0].actions} == {LEFT}
 
@@ -87,13 +88,42 @@ def test_episodes_along_a_route_are_short_and_those_that_imitate_it_stay_on_it(t
 def test_only_a_jump_back_to_passed_ground_is_a_setback():
     dead_ends, positions = DeadEnds(), np.array([*range(0, 1500, 10), 900])
     scenes = np.array([0] * 60 + [1] * 90 + [0])  # a side room that begins at 600 and lets out at 900
-    dead_ends.add_route(0, np.arange(len(positions)), scenes, positions)
+    dead_ends.add_route(0, np.arange(len(positions)), scenes, positions, [])
     assert dead_ends.is_setback(0, 0, 100)
     assert not dead_ends.is_setback(0, 0, 900)
     assert not dead_ends.is_setback(0, 0, 3000), "no route has been there"
     assert not dead_ends.is_setback(1, 0, 100)
     dead_ends.mark(np.array([5, 9000]), DEAD_END)
     assert np.flatnonzero(dead_ends.kinds == DEAD_END).tolist() == [9000]
+
+
+def test_a_routes_own_pipes_are_told_from_those_that_it_passes():
+    dead_ends, positions = DeadEnds(), np.arange(0, 1500, 10)
+    dead_ends.add_route(0, np.arange(len(positions)), 0 * positions, positions, passages=[700])
+    kinds = [dead_ends.passage_kind(level, at) for level, at in ((0, 710), (0, 300), (0, 1490), (1, 300))]
+    assert kinds == [ON_ROUTE, DEAD_END, 0, 0]
+
+
+def test_following_a_route_back_pays_once_and_standing_still_costs(tmp_path):
+    game = set_up(Settings(threads=1))
+    there_and_back = np.repeat(np.array([RIGHT, LEFT], np.uint8), 14)
+    guidance = Guidance(Curriculum(1, 0.3, np.random.default_rng(0)))
+    route = make_route(game, "1-1", find_start(game, "1-1"), there_and_back, 4)
+    guidance.add(trace_of(game, route, tmp_path))
+
+    def added_rewards(buttons):
+        with closing(BatchEnv(game, 1)) as env:
+            env.restart(idle_frames=0)
+            guide = Guide(env, guidance)
+            for held in buttons:
+                before = (step := env.press(np.array([held], np.uint8))).rewards.item()
+                guide.end_early(step)
+                yield step.rewards.item() - before
+
+    paid = np.flatnonzero(np.array(list(added_rewards(np.tile(there_and_back, 2)))) > 0)
+    assert len(paid) >= 2 and paid.max() < len(there_and_back)
+    standing = list(added_rewards([0] * 30))
+    assert standing[10] == 0 > standing[-1]
 
 
 def test_a_wrong_turn_ends_episodes_early_once_it_has_sent_one_back(tmp_path):
@@ -131,7 +161,7 @@ def test_the_annealing_follows_the_failures_from_the_levels_start():
             curriculum.record(0, EndedEpisode(origin, [], 0, 100, cleared, doomed=bool(origin)))
         factors.append(guidance.annealing)
     assert factors == pytest.approx([1, 0.1, 1], abs=0.01)
-    for guidance.steps, factor in ((1_500_000, 0.55), (3_000_000, 0.1), (3_600_000, 1)):
+    for guidance.steps, factor in ((1_000_000, 0.55), (3_000_000, 0.1), (3_600_000, 1)):
         assert guidance.annealing == pytest.approx(factor, abs=0.01)
 
 
