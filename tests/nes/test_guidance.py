@@ -97,6 +97,15 @@ def test_only_a_jump_back_to_passed_ground_is_a_setback():
     assert np.flatnonzero(dead_ends.kinds == DEAD_END).tolist() == [9000]
 
 
+def test_only_a_route_that_clears_shows_where_the_exit_is():
+    dead_ends, positions = DeadEnds(), np.arange(0, 1500, 10)
+    dead_ends.add_route(0, np.arange(len(positions)), 0 * positions, positions, [])
+    assert not dead_ends.is_past_the_exit(0, 0, 1700)
+    dead_ends.cleared.add(0)
+    past = [dead_ends.is_past_the_exit(0, *place) for place in ((0, 1700), (0, 1550), (1, 1700))]
+    assert past == [True, False, False]
+
+
 def test_a_routes_own_pipes_are_told_from_those_that_it_passes():
     dead_ends, positions = DeadEnds(), np.arange(0, 1500, 10)
     dead_ends.add_route(0, np.arange(len(positions)), 0 * positions, positions, passages=[700])

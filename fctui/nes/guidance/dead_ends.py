@@ -1,7 +1,8 @@
 """Learns which places beside a route are dead ends, such as the wrong corridors of a maze.
 
 Leaving the route costs nothing, as most levels have many ways through. If an episode rejoins it further on,
-the cells in between count as on the route too. If the game sends the player back instead, they are dead ends.
+the cells in between count as on the route too. If the game sends the player back instead, or the player
+runs past the level's exit, they are dead ends.
 """
 
 import numpy as np
@@ -20,7 +21,7 @@ SETTLE_PIXELS = 64
 DEAD_END_STEPS = 4
 """Steps in dead ends, with none on the route between them, that end a restart episode."""
 
-_TRAIL_STEPS = 256
+_TRAIL_STEPS, _EXIT_CHECK_STEPS = 256, 8
 _FAR_AWAY = 1 << 62
 _CELL_BITS = 4
 _TABLE_SIZE = 1 << 22
@@ -52,6 +53,8 @@ class DeadEnds:
         """The level and position of each of the routes' pipes and doors."""
         self._furthest: dict[tuple[int, int], int] = {}
         """How far the routes get, by level and scene."""
+        self.cleared: set[int] = set()
+        """The levels whose end a route reaches."""
         self._exits: list[tuple[int, int, int]] = []
         """The level, scene and position where a route itself arrives by a jump back, as from a side room."""
 
@@ -74,6 +77,10 @@ class DeadEnds:
         """Return whether a jump back to this place loses ground."""
         is_exit = any(at[:2] == (level, scene) and abs(at[2] - position) < JUMP_PIXELS for at in self._exits)
         return position < self._furthest.get((level, scene), position) and not is_exit
+
+    def is_past_the_exit(self, level: int, scene: int, position: int) -> bool:
+        """Return whether this place is well beyond where the routes that clear the level leave the scene."""
+        return level in self.cleared and position > self._furthest.get((level, scene), position) + JUMP_PIXELS
 
     def passage_kind(self, level: int, position: int) -> int:
         """Judge an interruption of play: ON_ROUTE, DEAD_END if a route goes by this place, or else 0."""
@@ -99,7 +106,7 @@ class Whereabouts:
         self._jumped_to = np.full(batch.count, _FAR_AWAY)
         self.cells, self.off_route_steps, self.dead_end_steps = np.zeros((3, batch.count), np.int64)
         self.lost = np.zeros(batch.count, np.bool_)
-        """Which consoles were just sent back, or have gone too far into a dead end."""
+        """Which consoles were just sent back, are past the exit, or have gone too far into a dead end."""
 
     def restart(self, index: int) -> None:
         self._positions[index] = self.moved_to[index] = self._batch.progress.position[index]
@@ -114,14 +121,23 @@ class Whereabouts:
         np.copyto(self._jumped_to, positions, where=distances > JUMP_PIXELS)
         moved = (distances > 0) & (np.abs(positions - self._jumped_to) > SETTLE_PIXELS)
         kinds = dead_ends.kinds[cells] * moved
-        sent_back = moved & (positions < self.moved_to - JUMP_PIXELS)
+        astray = moved & (positions < self.moved_to - JUMP_PIXELS)
         np.copyto(self.moved_to, positions, where=moved)
-        for index in sent_back.nonzero()[0].tolist():
+        for index in astray.nonzero()[0].tolist():
             scene = batch.reading["scene"].item(index)
-            sent_back[index] = dead_ends.is_setback(batch.level.item(index), scene, positions.item(index))
-            if sent_back[index]:
+            astray[index] = dead_ends.is_setback(batch.level.item(index), scene, positions.item(index))
+            if astray[index]:
                 dead_ends.mark(self._detour(index), DEAD_END)
                 kinds[index] = 0
+        for index in (
+            (moved & (kinds != ON_ROUTE) & (self.off_route_steps % _EXIT_CHECK_STEPS == 1))
+            .nonzero()[0]
+            .tolist()
+        ):
+            scene = batch.reading["scene"].item(index)
+            if dead_ends.is_past_the_exit(batch.level.item(index), scene, positions.item(index)):
+                dead_ends.mark(self._detour(index), DEAD_END)
+                astray[index] = True
         off_route = kinds != ON_ROUTE
         for index in (self.off_route_steps * ~off_route).nonzero()[0].tolist():
             if positions[index] >= batch.progress.furthest[index]:  # not if it has backed out
@@ -131,7 +147,7 @@ class Whereabouts:
         self.off_route_steps = (self.off_route_steps + 1) * off_route
         self.dead_end_steps = (self.dead_end_steps + (kinds == DEAD_END)) * off_route
         # An episode from the level's start may go on, as it measures the clear rate and may rejoin the route.
-        self.lost = sent_back | (self.dead_end_steps >= DEAD_END_STEPS) & (batch.lead_in > 0)
+        self.lost = astray | (self.dead_end_steps >= DEAD_END_STEPS) & (batch.lead_in > 0)
 
     def _detour(self, index: int) -> Numbers:
         """Return the cells of a console since it left the route."""

@@ -39,8 +39,6 @@ class Guidance:
         self.curriculum, self.dead_ends = curriculum, DeadEnds()
         self.steps = 0
         """Guided steps since the job started."""
-        self.cleared: set[int] = set()
-        """The levels whose end a route reaches."""
         self.actions: dict[RestartPoint, Numbers] = {}
         """What its route does next, for each restart point on one."""
         self.latest: dict[int, Trace] = {}
@@ -61,7 +59,7 @@ class Guidance:
 
     def add(self, trace: Trace) -> None:
         if trace.clears:
-            self.cleared.add(trace.level)
+            self.dead_ends.cleared.add(trace.level)
         self.latest[trace.level] = trace
         self.dead_ends.add_route(trace.level, trace.cells, trace.scenes, trace.positions, trace.passages)
         for point, actions in trace.starts:

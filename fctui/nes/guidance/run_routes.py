@@ -42,7 +42,7 @@ class RunRoutes:
                     self._load(path)
         if session.config.settings.get("guided"):
             for index, level in enumerate(self._game.levels):
-                if index not in self._guidance.cleared | self._searched and session.keep_going():
+                if index not in self._guidance.dead_ends.cleared | self._searched and session.keep_going():
                     self._searched.add(index)
                     self._search(level)
         if self._guidance.actions and time.monotonic() >= self._report_due:
@@ -55,7 +55,7 @@ class RunRoutes:
         if timesteps < self._search_due or not session.config.settings.get("guided"):
             return
         self._search_due = timesteps + SEARCH_INTERVAL * len(levels)
-        for index in sorted(self._guidance.cleared):
+        for index in sorted(self._guidance.dead_ends.cleared):
             unused = (n for n in range(MOST_ROUTES) if not self._path(levels[index], n).exists())
             is_hard = self._guidance.needs_another_route(index)
             if is_hard and (number := next(unused, None)) is not None and session.keep_going():
@@ -108,7 +108,7 @@ class RunRoutes:
         return {
             name: GuidedLevel(
                 [(point.bookmark.position, round(rate, 2)) for point, rate in source.points.items()],
-                clears=level in self._guidance.cleared,
+                clears=level in self._guidance.dead_ends.cleared,
             )
             for level, name in enumerate(self._game.levels)
             if (source := self._guidance.curriculum.routes[level]).points
