@@ -134,7 +134,9 @@ def profile(data):
     reading = parsed.read(ram := ram.reshape(7, 2048))
     for formula in (*parsed.formulas.named.values(), *parsed.terms.values()):
         formula(reading)
-    rules = Rules(parsed, EnvSettings(), 7, defaultdict(float, time=1), tiles=bool(parsed.tiles))
+    rules = Rules(
+        parsed, EnvSettings(), 7, defaultdict(float, time=1), "tiles_place" if parsed.tiles else None
+    )
     rules.restart(np.ones(7, bool), ram)
     rules.native.step(~ram, np.zeros(7, bool))
 
