@@ -24,8 +24,6 @@ from benchmarks.commands import fctui, kept, print_table
 from fctui.nes.checkpoints.format import checkpoint_of
 from fctui.nes.env.batch import BatchEnv
 from fctui.nes.env.game_setup import Game, set_up
-from fctui.nes.games.catalogue import profile_named
-from fctui.nes.games.schema import to_toml
 from fctui.nes.learn.evaluation import consoles_for, evaluate
 from fctui.nes.learn.networks.inference import Network, choose_device
 from fctui.nes.learn.networks.policies import load_policy
@@ -63,7 +61,6 @@ def learn(args: argparse.Namespace) -> None:
 def train_one(args: argparse.Namespace, rom: Path, name: str) -> dict[str, Any]:
     profile = Path(f"{name}.toml").absolute()
     made = fctui(RUNS, "profile", "make", rom, "--output", profile, "--force")
-    edit(profile, args.edit)
     left = max(1, args.seconds - made.seconds - START_UP_SECONDS)
     budget = (
         ["--total-timesteps", args.steps] if args.steps else ["--time-limit", left, "--total-timesteps", "1G"]
@@ -92,19 +89,6 @@ def train_one(args: argparse.Namespace, rom: Path, name: str) -> dict[str, Any]:
         "agent": agent.scores.mean_max_x,
         "outcomes": agent.scores.outcomes,
     }
-
-
-def edit(profile: Path, edits: Sequence[str]) -> None:
-    """Set values or top keys, as in the maker. Empty text removes a value."""
-    file = profile_named(str(profile)).file
-    for name, _, text in (each.partition("=") for each in edits):
-        if name in file.__struct_fields__:
-            setattr(file, name, float(text) if name == "progress_scale" else text)
-        else:
-            file.values.pop(name, None)
-            file.values |= {name: text} if text else {}
-    if edits:
-        profile.write_text(to_toml(file))
 
 
 def random_episode(game: Game[EnvSettings]) -> Recording:
@@ -186,7 +170,6 @@ def main() -> None:
     parser.add_argument("roms", nargs="*", type=Path, default=[BUILT_IN_ROM])
     parser.add_argument("--seconds", type=float, default=60, help="for the maker and the training together")
     parser.add_argument("--steps", help="train for this many steps instead")
-    parser.add_argument("--edit", action="append", default=[], metavar="NAME=TEXT")
     parser.add_argument("--episodes", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--train-flags", type=str.split, default=[], help="as in --train-flags='--threads 1'")

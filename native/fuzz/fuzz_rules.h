@@ -58,6 +58,7 @@ inline Settings random_settings(const std::vector<Instruction>& code) {
 #undef X
     if (one_in(4)) return settings;
     settings.tiles = {{}, std::vector<int>(below(3), any()), one_in(20) ? int(random_number()) : 1 + below(3)};
+    settings.tiles->with_place = one_in(2);
     if (one_in(4)) return settings;
     const int blocks = below(code.size()), x = any();
     const int columns = one_in(20) ? int(random_number()) : code[blocks].size;

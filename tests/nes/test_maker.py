@@ -161,13 +161,15 @@ def test_unaided_it_finds_what_our_own_profiles_know(game, mario):
     random, trace = np.random.default_rng(1), []
     for _ in range(300):
         editor.play(RIGHT | A * (random.random() < 0.8), 8)
-        trace.append(editor.console.ram[0].copy())
+        trace.append(editor.console.memory[0].copy())
     found, known = (profile.read(np.array(trace)) for profile in (editor.profile, ours))
     playing = known["playing"]
     for name, unit in (("x", 1), ("lives", 1), ("score", 100)):
         assert len(set(known[name][playing])) > 1
         assert (found[name] == known[name] // unit)[playing].all(), name
     assert known["x"].max() > 300
+    if game == "mario":  # the flagpole is at 3161
+        assert 3130 < int(editor.draft.values["clear"].split()[2]) <= 3161
 
 
 @pytest.mark.slow

@@ -10,10 +10,13 @@ from fctui.core.base.machine import usable_cpus
 from fctui.nes.actions import DOWN, LEFT, RIGHT, UP, A, B
 from fctui.nes.emulators.branches import Branches
 from fctui.nes.emulators.consoles import Bytes
+from fctui.nes.env.game_setup import set_up
 from fctui.nes.games.expressions import RAM_BYTES, TRACKED, Reading
 from fctui.nes.games.profile import Profile, compile_profile
 from fctui.nes.games.schema import ProfileFile
 from fctui.nes.roms.ines import Rom
+from fctui.nes.search.explorer import Search
+from fctui.nes.settings import EnvSettings
 
 Integers = NDArray[np.int64]
 
@@ -112,6 +115,13 @@ class RandomPlay:
         for step in range(steps):
             self.branches.run(self.inputs[step, console], STEP_FRAMES, draw=step == steps - 1)
         return self.branches.ram[: len(pokes)].copy()
+
+    def search(self, draft: ProfileFile) -> Search:
+        """Return a search from the same snapshot, by this profile."""
+        settings = EnvSettings(
+            emulator="native", timing=self.timing, frame_skip=STEP_FRAMES, observation_type="ram"
+        )
+        return Search(set_up(settings, self.rom, compile_profile(draft)), self.snapshot)
 
     def moment(self, console: int, steps: int) -> bytes:
         self.replay(console, steps, [{}])

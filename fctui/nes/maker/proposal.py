@@ -8,22 +8,25 @@ import numpy as np
 
 from fctui.nes.actions import button_names
 from fctui.nes.emulators.consoles import Bytes
-from fctui.nes.env.game_setup import set_up
-from fctui.nes.games.profile import DIRECTIONS, compile_profile
+from fctui.nes.games.profile import DIRECTIONS, PROGRESS_VALUES, compile_profile
 from fctui.nes.games.schema import ProfileFile, StartTable
 from fctui.nes.maker.actions_and_inputs import find_actions, find_ram_inputs
 from fctui.nes.maker.counters import find_lives, find_score
 from fctui.nes.maker.deaths import find_death
 from fctui.nes.maker.experiments import CONSOLES, STEP_FRAMES, STEPS, Integers, RandomPlay, cell
 from fctui.nes.maker.goals import Goal, choose_goal
+from fctui.nes.maker.level_end import find_clear
 from fctui.nes.maker.position import find_coordinate, lone_byte, tracked_formula, unwrapped
 from fctui.nes.maker.verdicts import Verdict
 from fctui.nes.roms.ines import HAS_TRAINER, Rom
-from fctui.nes.search.explorer import Search
-from fctui.nes.settings import EnvSettings
 
 _SEARCH_STEPS = 32_000
 _LEAD_INS = CONSOLES * 3 // 4
+_NO_LEVEL_END = Verdict(
+    "no_level_end",
+    "no end of a level was found, so nothing counts as a clear",
+    "for clear rates and `solve`, play there with g in the cockpit, and set clear",
+)
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,13 @@ def propose(play: RandomPlay, given: ProfileFile, say: Callable[[str], None]) ->
         play = RandomPlay(play.rom, play.timing, play.snapshot, _paths_by_search(play, proposal.draft))
         proposal = _from_play(play, given, proposal.draft)
     draft = proposal.draft
+    if draft.progress in DIRECTIONS and not {"clear", "level", "world", "stage"} & draft.values.keys():
+        # Without lives, the end of a level looks like a death.
+        if {"lives", "death", PROGRESS_VALUES[draft.progress]} <= draft.values.keys():
+            say("Searching for the level's end")
+            draft.values |= {"clear": clear} if (clear := find_clear(play, draft)) else {}
+        if "clear" not in draft.values:
+            proposal.verdicts.append(_NO_LEVEL_END)
     if draft.actions == "general" and len(actions := find_actions(play, proposal.until)) > 1:
         draft.actions = actions
     if not (draft.tiles or _suits_the_screen_view(draft)):
@@ -125,11 +135,7 @@ def _from_play(play: RandomPlay, given: ProfileFile, earlier: ProfileFile | None
 def _paths_by_search(play: RandomPlay, draft: ProfileFile) -> list[Bytes]:
     """Return the buttons that lead to some of the furthest places that a short search reaches."""
     values = {name: text for name, text in draft.values.items() if name != "level"}
-    any_way = ProfileFile(draft.name, progress="novelty", values=values)
-    settings = EnvSettings(
-        emulator="native", timing=play.timing, frame_skip=STEP_FRAMES, observation_type="ram"
-    )
-    search = Search(set_up(settings, play.rom, compile_profile(any_way)), play.snapshot)
+    search = play.search(ProfileFile(draft.name, progress="novelty", values=values))
     search.run(_SEARCH_STEPS)
     paths = sorted((path for path in search.archive.paths if 0 < len(path) < STEPS - 50), key=len)
     far = paths[len(paths) // 2 :][::-1]

@@ -74,7 +74,8 @@ T get(nb::handle object, const char* name) {
 
 std::optional<TileView> to_tile_view(nb::handle tiles) {
     if (tiles.is_none()) return {};
-    TileView view{{}, get<std::vector<int>>(tiles, "features"), get<int>(tiles, "stack"), get<bool>(tiles, "with_place")};
+    TileView view{
+        {}, get<std::vector<int>>(tiles, "features"), get<int>(tiles, "stack"), get<bool>(tiles, "with_place")};
     if (const auto blocks = get<std::optional<int>>(tiles, "blocks")) {
         const auto shape = get<std::array<int, 2>>(tiles, "shape"), player = get<std::array<int, 2>>(tiles, "player");
         view.grid = {shape[0], shape[1], player[0], player[1], *blocks, get<std::array<float, 256>>(tiles, "meaning"),
