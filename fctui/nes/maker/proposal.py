@@ -13,7 +13,7 @@ from fctui.nes.games.schema import ProfileFile, StartTable
 from fctui.nes.maker.actions_and_inputs import find_actions, find_ram_inputs
 from fctui.nes.maker.counters import find_lives, find_score
 from fctui.nes.maker.deaths import find_death
-from fctui.nes.maker.experiments import CONSOLES, STEP_FRAMES, STEPS, Integers, RandomPlay, cell
+from fctui.nes.maker.experiments import CONSOLES, STEPS, Integers, RandomPlay, cell
 from fctui.nes.maker.goals import Goal, choose_goal
 from fctui.nes.maker.level_end import find_clear
 from fctui.nes.maker.position import find_coordinate, lone_byte, tracked_formula, unwrapped
