@@ -129,16 +129,13 @@ class Whereabouts:
             if astray[index]:
                 dead_ends.mark(self._detour(index), DEAD_END)
                 kinds[index] = 0
-        for index in (
-            (moved & (kinds != ON_ROUTE) & (self.off_route_steps % _EXIT_CHECK_STEPS == 1))
-            .nonzero()[0]
-            .tolist()
-        ):
+        off_route = kinds != ON_ROUTE
+        is_check_due = self.off_route_steps % _EXIT_CHECK_STEPS == 1
+        for index in (moved & off_route & is_check_due).nonzero()[0].tolist():
             scene = batch.reading["scene"].item(index)
             if dead_ends.is_past_the_exit(batch.level.item(index), scene, positions.item(index)):
                 dead_ends.mark(self._detour(index), DEAD_END)
                 astray[index] = True
-        off_route = kinds != ON_ROUTE
         for index in (self.off_route_steps * ~off_route).nonzero()[0].tolist():
             if positions[index] >= batch.progress.furthest[index]:  # not if it has backed out
                 dead_ends.mark(self._detour(index), ON_ROUTE)

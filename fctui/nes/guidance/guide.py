@@ -82,10 +82,8 @@ class Guide(Restarter):
         self._scripts = np.full((batch.count, IMITATED_STEPS + 1), -1)
         """The action to take in each step of the episode, or -1 for the policy's. The last is always -1."""
         self._step_limits = np.full(batch.count, _NO_LIMIT)
-        self._where, self._rewards = (
-            Whereabouts(batch, guidance.dead_ends),
-            RouteRewards(batch, guidance.dead_ends),
-        )
+        self._where = Whereabouts(batch, guidance.dead_ends)
+        self._rewards = RouteRewards(batch, guidance.dead_ends)
         self._lost, self._survived = np.zeros((2, batch.count), np.bool_)
 
     def imitate(self, actions: Numbers) -> Mask | bool:
@@ -157,8 +155,6 @@ class Guide(Restarter):
             before = [point for point in episode.saved_points if len(point.lead_in) < left_at]
             episode = episode._replace(saved_points=before, lost=True)
             doomed |= steps_on_route <= 0 and origin not in guidance.actions
-        start, imitated = (
-            episode.start + (FAMILIAR_PIXELS if origin else 0),
-            self._scripts.item(index, 0) >= 0,
-        )
+        start = episode.start + (FAMILIAR_PIXELS if origin else 0)
+        imitated = self._scripts.item(index, 0) >= 0
         return episode._replace(start=start, cleared=cleared, doomed=doomed, imitated=imitated)
