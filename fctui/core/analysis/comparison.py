@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from statistics import fmean, median
-from string import ascii_uppercase
+from string import ascii_lowercase, ascii_uppercase
 from typing import Literal
 
 from fctui.core.analysis.hotspots import Hotspot
@@ -20,7 +20,8 @@ from fctui.core.runs.labels import RANDOM_MAX_POS
 
 Axis = Literal["steps", "time"]
 
-MAX_RUNS = len(ascii_uppercase)
+_LETTERS = ascii_uppercase + ascii_lowercase
+MAX_RUNS = len(_LETTERS)
 """The most that are compared side by side. Outside the cockpit, a setting's seeds count as one."""
 HOTSPOT_EPISODES = 1000
 SMOOTHING = 0.8
@@ -90,7 +91,7 @@ def groups_of(runs: Sequence[RunData], *, by_seed: bool = True) -> list[Group]:
     if len(alike) > MAX_RUNS:
         what = "settings" if by_seed else "runs"
         raise InputError(f"at most {MAX_RUNS} {what} can be compared at once, not {len(alike)}")
-    return [Group(letter, runs) for letter, runs in zip(ascii_uppercase, alike, strict=False)]
+    return [Group(letter, runs) for letter, runs in zip(_LETTERS, alike, strict=False)]
 
 
 def seed_sets(runs: Sequence[RunData], *, by_seed: bool = True) -> list[list[RunData]]:
