@@ -21,11 +21,12 @@ from benchmarks.mario_rom import mario_rom
 Result = dict[str, Any]
 
 FRESH_SEED = 1000
-SPARE_SECONDS = 10
+SPARE_SECONDS = 5
 """Kept back from each time limit, for start-up and the last save."""
 ALL_LEVELS = [f"{world}-{stage}" for world in range(1, 9) for stage in range(1, 5)]
 SEEDED_LEVELS = ["1-2", "4-4", "7-4", "8-4"]
-COMPARED_LEVELS = ["1-2", "2-2", "4-4", "5-3", "7-4", "8-1"]
+COMPARED_LEVELS = ["1-1", "1-3", "3-1", "1-2", "4-4", "7-4"]
+"""Three that plain PPO is known to learn, and three on which it gets stuck."""
 HEADER = ("Level", "Seed", "Clear rate", "Seconds", "Steps")
 
 

@@ -155,14 +155,15 @@ def test_tiles_place_adds_the_position_and_a_goombas_place_to_the_pixel(mario):
     while (x := env.batch.progress.position.item()) < 290:
         seen.append(env.step(RIGHT)[0])
         begins_with = plain.step(RIGHT)[0]
-    first, fine, coarse, _, things, change = np.split(
-        seen[-1], len(begins_with) + np.cumsum([0, 16, 32, 8, 42])
+    first, fine, coarse, _, things, change, counts = np.split(
+        seen[-1], len(begins_with) + np.cumsum([0, 16, 32, 8, 42, 42])
     )
     assert (first == begins_with).all()
     assert fine @ np.arange(16) * 32 == pytest.approx(x) and coarse.argmax() == x // 256
     ahead = -things.reshape(6, 7).sum(axis=0) @ (np.arange(7) - 2) * 24
     assert ahead == pytest.approx(env.batch.reading["enemy_x"][0, 0] - x)
-    assert change.any() and change == pytest.approx(2 * (things - seen[-2][-84:-42]))
+    assert change.any() and change == pytest.approx(2 * (things - seen[-2][-100:-58]))
+    assert counts.nonzero()[0].tolist() == [1, 8] and seen[0][-16:].nonzero()[0].tolist() == [0, 8]
 
 
 @pytest.mark.parametrize(

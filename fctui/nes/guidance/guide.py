@@ -149,6 +149,8 @@ class Guide(Restarter):
         if (origin := episode.origin) and origin not in guidance.actions:
             guidance.failures[origin] = 0 if cleared else guidance.failures.get(origin, 0) + 1
             doomed |= guidance.failures[origin] >= TRIES
+            # Or the points saved after a hopeless one would replace it without end.
+            guidance.failures.update(dict.fromkeys(episode.saved_points, guidance.failures[origin]))
         if self._lost[index]:  # no state since it left the route is worth returning to
             steps_on_route = batch.steps.item(index) - self._where.off_route_steps.item(index)
             left_at = batch.lead_in[index] + steps_on_route

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <stdexcept>
 
 namespace nes::rules {
@@ -16,6 +17,7 @@ constexpr int kPlaceSize = kFineBins + kCoarseBins + kSceneBits;
 constexpr int kMapRows = 6, kMapColumns = 7, kMapPlayerRow = 3, kMapPlayerColumn = 2, kMapPixels = 24;
 constexpr int kMapSize = kMapRows * kMapColumns;
 constexpr float kChangeGain = 2;
+constexpr int kCountBins = 8;
 
 // NaN gives the lower limit.
 float limited(double value) { return float(std::min(std::max(-TileView::kLimit, value), TileView::kLimit)); }
@@ -89,10 +91,19 @@ void fill_map(const TileView::Grid& grid, const Program::Results& results, const
     }
 }
 
+// Writes the numbers of deadly and of solid things, one-hot. They include the things outside the grid.
+void fill_counts(const TileView::Grid& grid, const Program::Results& results, float* bins) {
+    std::ptrdiff_t counts[2] = {};
+    for (const TileView::Things& things : grid.things)
+        counts[things.solid] += std::ranges::count_if(results.row(things.present), std::identity{});
+    std::fill_n(bins, 2 * kCountBins, 0.0f);
+    for (const int solid : {0, 1}) bins[solid * kCountBins + std::min<int>(counts[solid], kCountBins - 1)] = 1;
+}
+
 }  // namespace
 
 size_t TileView::size() const {
-    return cells() + stack * step_size() + (with_place ? kPlaceSize + (grid ? 2 * kMapSize : 0) : 0);
+    return cells() + stack * step_size() + (with_place ? kPlaceSize + (grid ? 2 * (kMapSize + kCountBins) : 0) : 0);
 }
 
 size_t TileView::step_size() const { return (grid ? kGridFeatures : 0) + features.size(); }
@@ -123,7 +134,9 @@ void TileView::update(const Program::Results& results, const State& state, bool 
     if (fill)
         for (float* slot = oldest; slot < newest; slot += step) std::copy_n(newest, step, slot);
     if (with_place) fill_place(state, newest + step);
-    if (with_place && grid) fill_map(*grid, results, state, fill, newest + step + kPlaceSize);
+    if (!(with_place && grid)) return;
+    fill_map(*grid, results, state, fill, newest + step + kPlaceSize);
+    fill_counts(*grid, results, newest + step + kPlaceSize + 2 * kMapSize);
 }
 
 }  // namespace nes::rules

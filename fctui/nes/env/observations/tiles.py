@@ -60,7 +60,8 @@ class TilesPlace(Tiles):
     The codes are the measure of progress, shared between two of 16 points 32 pixels apart and one-hot in 32
     bins of 256, both of which wrap around; and the low 8 bits of the scene. The map has 6 by 7 points, 24
     pixels apart. A thing is spread over the nearest four, so the map shows its place to the pixel. The map's
-    change since the last step comes last.
+    change since the last step follows it. Last come the numbers of deadly and of solid things anywhere, each
+    one-hot from 0 to 7: a game with too many alive may leave the next one out.
     """
 
     view = "tiles_place"
