@@ -84,7 +84,7 @@ def test_a_game_that_cannot_be_solved_names_the_cause(fctui, runs_dir):
     sprout = BUILT_IN_ROM.read_bytes()
     Path("other.nes").write_bytes(sprout[:-1] + bytes([sprout[-1] ^ 1]))
     result = fctui("solve", "--rom", "other.nes", "--name", "a", "--total-timesteps", 1, *QUICK, code=1)
-    assert "no profile says when other is cleared" in result.err
+    assert "no way past position" in result.out and "reached its total of steps" in result.err
     assert (runs_dir / "a/routes/level.play").exists()
 
 
