@@ -91,13 +91,14 @@ def _relay() -> None:
     # A scheduler signals all of a job's processes, and the run still has to say that it has saved.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     threading.Thread(target=deliver).start()
-    with suppress(OSError):  # a pseudo-terminal ends with EIO
-        while chunk := os.read(0, _CHUNK_BYTES):
-            with changed:
-                backlog.extend(chunk)
-                if len(backlog) > BACKLOG_BYTES:
-                    backlog[: BACKLOG_BYTES // 2] = _SKIPPED
-                changed.notify()
+    for _ in range(2):  # a pseudo-terminal ends with EIO, which can overtake the last output
+        with suppress(OSError):
+            while chunk := os.read(0, _CHUNK_BYTES):
+                with changed:
+                    backlog.extend(chunk)
+                    if len(backlog) > BACKLOG_BYTES:
+                        backlog[: BACKLOG_BYTES // 2] = _SKIPPED
+                    changed.notify()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     with changed:
         ended.set()
