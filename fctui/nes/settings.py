@@ -123,7 +123,7 @@ class Settings(EnvSettings):
         change="live")
     teachers: str | None = setting(
         None, "A campaign whose agents this run distils into one network, in place of PPO.", "Run",
-        change="fork")
+        change="fork", names_run=True)
     seed: int = setting(
         0, "Seeds the network, the actions and the episodes' starts.", "Run", at_most=2**32 - 1)
     init_from: str | None = setting(

@@ -21,6 +21,7 @@ from fctui.core.runs.folder import (
     Status,
     checked_name,
     list_runs,
+    members_of,
     runs_directory,
 )
 from fctui.core.trainers import trusted_flags
@@ -82,7 +83,7 @@ def plan_start(
     """
     if missing := trainer.missing():
         raise InputError(missing)
-    values = parse_values(trainer.settings, values)
+    values = _with_paths_of_runs(trainer, parse_values(trainer.settings, values), runs_dir)
     if log_dir is not None:
         log_dir = typed_path(log_dir).resolve()
         if log_dir == runs_dir.resolve() and not Run(log_dir).exists:
@@ -167,6 +168,15 @@ def plan_resume(
             )
     replaces = _outputs_to_replace(run, trainer, {key: new for key, (_, new) in changes.items()}, force)
     return Plan(run, trainer, prepared, config, changes, replaces=replaces)
+
+
+def _with_paths_of_runs(trainer: Trainer, values: Values, runs_dir: Path) -> Values:
+    names = {key: name for key, name in values.items() if name and trainer.fields[key].names_run}
+    return values | {
+        key: str(runs_dir / name)
+        for key, name in names.items()
+        if Run(runs_dir / name).exists or members_of(name, runs_dir)
+    }
 
 
 def _flags_of_parent(trainer: Trainer, values: Values) -> Values:

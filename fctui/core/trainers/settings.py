@@ -48,6 +48,8 @@ class Field:
     """Common values of a field that also takes others."""
     suffixes: tuple[str, ...] = ()
     """Set for a path: the file endings that a picker should offer."""
+    names_run: bool = False
+    """Whether it may be the name of a run or a campaign, which a start looks up in its runs directory."""
     flag_only: bool = False
     """Whether it names a file to run or to write. A stored value is then used only if this user gave it."""
     output: bool = False
