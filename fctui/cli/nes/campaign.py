@@ -21,9 +21,12 @@ from fctui.core.launch.campaign import Campaign
 from fctui.core.launch.campaign_process import CampaignProcess
 from fctui.core.launch.plan import readable_runs
 from fctui.core.runs.folder import NO_STEP_LIMIT, checked_name
+from fctui.core.trainers.settings import Values
 from fctui.nes.descriptor import TRAINER
 
 DEFAULTS = {"level": "all", "stop_at_clear_rate": 0.9, "total_timesteps": NO_STEP_LIMIT}
+SHARED_SETTINGS = ("timing", "observation_type", "action_set")
+"""What `auto` stood for in the first level holds for all, so that the agents can play one game together."""
 
 
 ARGUMENTS = [
@@ -49,8 +52,7 @@ def run(args: argparse.Namespace) -> None:
     campaign = Campaign(
         checked_name(args.name), TRAINER, values, levels.split(","), args.runs_dir, args.time_limit
     )
-    if "guided" not in values:
-        campaign = replace(campaign, values=values | {"guided": _guided_by_default(campaign)})
+    campaign = replace(campaign, defaults=_defaults_of(campaign))
     process = CampaignProcess(args.runs_dir, campaign.name)
     words = [word for word in args.argv if word != "--detach"]
     unfinished = list(campaign.remaining())  # every level is checked before the first one starts
@@ -73,25 +75,32 @@ def _train(campaign: Campaign, args: argparse.Namespace) -> None:
             break
 
 
-def _guided_by_default(campaign: Campaign) -> bool:
-    """Return what a stored campaign began with, or whether a new one can be guided."""
+def _defaults_of(campaign: Campaign) -> Values:
+    """Return what a stored campaign began with, or else whether a new one can be guided."""
     stored = [config for _, config in readable_runs(campaign.runs_dir) if config.campaign == campaign.name]
     if stored:
-        return bool(min(stored, key=lambda config: config.created).settings.get("guided"))
+        first = min(stored, key=lambda config: config.created).settings
+        guided = all(config.settings.get("guided") for config in stored)  # the user may have guided one level
+        return {name: first[name] for name in SHARED_SETTINGS} | {"guided": guided}
+    if "guided" in campaign.values:
+        return {}
     try:
         TRAINER.prepare(campaign.values | {"guided": True}, None)
     except InputError as error:
         print(printable(f"Note: the campaign is not guided, as {error}"), file=sys.stderr)
-        return False
-    return True
+        return {}
+    return {"guided": True}
 
 
 def _report(campaign: Campaign, as_json: bool) -> None:
     runs = {level: run for level in campaign.levels if (run := campaign.run_of(level)).exists}
+    guided = {level: bool(run.config().settings.get("guided")) for level, run in runs.items()}
     if as_json:
-        print_json([{"level": level} | summary_of(run) for level, run in runs.items()])
+        print_json(
+            [{"level": level, "guided": guided[level]} | summary_of(run) for level, run in runs.items()]
+        )
         return
-    table = [("LEVEL", "STATE", "CLEAR RATE", "FURTHEST X", "STEPS", "TIME")]
+    table = [("LEVEL", "STATE", "CLEAR RATE", "FURTHEST X", "STEPS", "TIME", "GUIDED")]
     for level, run in runs.items():
         status = run.status()
         best = (
@@ -99,7 +108,6 @@ def _report(campaign: Campaign, as_json: bool) -> None:
             if status.best
             else ("", "")
         )
-        table.append(
-            (level, status.state, *best, short_count(status.timesteps), short_duration(status.elapsed))
-        )
+        effort = short_count(status.timesteps), short_duration(status.elapsed)
+        table.append((level, status.state, *best, *effort, "yes" if guided[level] else "no"))
     print_table(table)

@@ -1,7 +1,7 @@
 """Campaigns, which train one level after another. Their progress is in each level's ordinary run."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fctui.core.base.errors import InputError
@@ -23,6 +23,8 @@ class Campaign:
     levels: Sequence[str]
     runs_dir: Path
     seconds_per_level: float
+    defaults: Values = field(default_factory=dict)
+    """For the levels that have no run yet. The others keep their own."""
 
     def run_of(self, level: str) -> Run:
         return Run(self.runs_dir / f"{self.name}-{level}")
@@ -43,7 +45,8 @@ class Campaign:
                 raise InputError(f"{run.name} exists and is not part of this campaign; choose another --name")
             status = run.status() if run.exists else Status()
             if not run.exists or self._has_more_to_do(status):
-                plan = plan_start(self.trainer, self.values | {"level": level}, self.runs_dir, name=run.name)
+                values = ({} if run.exists else self.defaults) | self.values | {"level": level}
+                plan = plan_start(self.trainer, values, self.runs_dir, name=run.name)
                 plan = replace(plan, campaign=self.name, campaign_levels=tuple(self.levels))
                 yield plan, max(1.0, self.seconds_per_level - status.elapsed)
 
