@@ -12,9 +12,10 @@ from fctui.core.control import jobs
 from fctui.core.runs.folder import Run
 from fctui.core.runs.guidance import GuidedLevel, read_guidance, write_guidance
 from fctui.nes.actions import LEFT, RIGHT
-from fctui.nes.env.batch import BatchEnv
+from fctui.nes.env.batch import BatchEnv, RestartPoint
 from fctui.nes.env.episode_log import episode_record
 from fctui.nes.env.game_setup import set_up
+from fctui.nes.env.progress import Bookmark
 from fctui.nes.env.startup import find_start
 from fctui.nes.guidance import guide as guide_module
 from fctui.nes.guidance.dead_ends import DEAD_END, DEAD_END_STEPS, ON_ROUTE, DeadEnds
@@ -22,7 +23,7 @@ from fctui.nes.guidance.guide import EPISODE_STEPS, Guidance, Guide
 from fctui.nes.guidance.search import find_route
 from fctui.nes.guidance.trace import trace_route
 from fctui.nes.restarts.curriculum import Curriculum
-from fctui.nes.restarts.sources import EndedEpisode
+from fctui.nes.restarts.sources import EndedEpisode, Practice
 from fctui.nes.roms.ines import BUILT_IN_ROM
 from fctui.nes.routes import make_route
 from fctui.nes.settings import Settings
@@ -162,6 +163,20 @@ def test_a_wrong_turn_ends_episodes_early_once_it_has_sent_one_back(tmp_path):
     assert steps_until_lost(turn_at=99) is None
 
 
+def test_practice_counts_neither_an_imitated_episode_nor_one_cut_off_before_the_place():
+    practice, random = Practice(0, 300, 332), np.random.default_rng(0)
+    point = RestartPoint(0, None, Bookmark(200, 200, 0, 0), 0, np.zeros(1, np.uint8))
+    survivor = EndedEpisode(point, [], 200, 400, cleared=True, doomed=False, survived=True)
+    for changes in (
+        {},
+        {"furthest": 310},
+        {"imitated": True},
+        {"furthest": 310, "cleared": False, "survived": False},
+    ):
+        practice.record(survivor._replace(**changes), 0.3, random)
+    assert list(practice.passed) == [True, False]
+
+
 def test_the_annealing_follows_the_failures_from_the_levels_start():
     guidance = Guidance(curriculum := Curriculum(1, 0.3, np.random.default_rng(0)))
     factors = []
@@ -196,15 +211,18 @@ def test_a_new_campaign_is_guided_and_a_stored_one_stays_as_it_began(fctui, runs
     planned = []
 
     def stop_at_once(plan, *_):
-        planned.append(plan.prepared.settings["guided"])
+        planned.append((plan.prepared.settings["guided"], plan.prepared.settings["timing"]))
         return Run(runs_dir / "none").status()
 
     monkeypatch.setattr("fctui.cli.nes.campaign.train_here", stop_at_once)
     config = Run(shutil.copytree(RUNS / "nes", runs_dir / "old-1-1")).config_file
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"campaign": "old"}))
+    stored = json.loads(config.read_text())
+    config.write_text(
+        json.dumps(stored | {"campaign": "old", "settings": stored["settings"] | {"timing": "pal"}})
+    )
     for flags in ((), ("--no-guided",), ("--name", "old"), ("--restart-share", 0)):
         fctui("campaign", "--level", "1-2", *flags)
-    assert planned == [True, False, False, False]
+    assert planned == [(True, "ntsc"), (False, "ntsc"), (False, "pal"), (False, "ntsc")]
 
 
 @pytest.mark.slow

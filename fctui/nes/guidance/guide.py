@@ -145,7 +145,8 @@ class Guide(Restarter):
         batch, guidance, episode = self._batch, self._guidance, super()._ended_episode(index)
         if not self._curriculum.routes[batch.level[index]].points:
             return episode
-        cleared, doomed = episode.cleared or self._survived.item(index), episode.doomed
+        survived = self._survived.item(index)
+        cleared, doomed = episode.cleared or survived, episode.doomed
         if (origin := episode.origin) and origin not in guidance.actions:
             guidance.failures[origin] = 0 if cleared else guidance.failures.get(origin, 0) + 1
             doomed |= guidance.failures[origin] >= TRIES
@@ -159,4 +160,6 @@ class Guide(Restarter):
             doomed |= steps_on_route <= 0 and origin not in guidance.actions
         start = episode.start + (FAMILIAR_PIXELS if origin else 0)
         imitated = self._scripts.item(index, 0) >= 0
-        return episode._replace(start=start, cleared=cleared, doomed=doomed, imitated=imitated)
+        return episode._replace(
+            start=start, cleared=cleared, doomed=doomed, imitated=imitated, survived=survived
+        )

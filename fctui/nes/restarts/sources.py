@@ -52,9 +52,11 @@ class EndedEpisode(NamedTuple):
     """It ended in a dead end, so how far it got means nothing."""
     imitated: bool = False
     """It began by following a route, so it says little about the policy."""
+    survived: bool = False
+    """It counts as cleared only because it was a short episode."""
 
     def reached(self, position: int) -> bool:
-        return self.cleared or (self.furthest >= position and not self.lost)
+        return (self.cleared and not self.survived) or (self.furthest >= position and not self.lost)
 
 
 class StartSource(Protocol):
@@ -148,9 +150,11 @@ class Practice(StartSource):
     def record(self, episode: EndedEpisode, share: float, random: Generator) -> None:
         if (origin := episode.origin) and episode.doomed and origin in self.points:
             self.points.remove(origin)
-        elif origin and self._leads_here(origin):
-            self.episodes += 1
-            self.passed.append(episode.reached(self.stop + PRACTICE_MARGIN))
+        elif origin and self._leads_here(origin) and not episode.imitated:
+            passed = episode.reached(self.stop + PRACTICE_MARGIN)
+            if passed or not episode.survived:  # else it was cut off before it could pass or fail
+                self.episodes += 1
+                self.passed.append(passed)
 
     def all_points(self) -> Iterable[RestartPoint]:
         return self.points
