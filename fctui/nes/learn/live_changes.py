@@ -51,7 +51,9 @@ class LiveChanges:
                 raise InputError(f"{self._session.trainer.fields[name].flag} needs a value")
         if values.get("restart_share") and not self._game.has_snapshots:
             raise InputError(_NEEDS_SNAPSHOTS)
-        if values.get("guided"):
+        if (stored | values).get("guided"):
+            if stored.get("teachers"):
+                raise InputError("a run with --teachers cannot have --guided")
             check_guidable(self._game, (stored | values)["restart_share"])
         for first, final in _FINAL_VALUES.items():
             if first in values and stored[final] is not None:
