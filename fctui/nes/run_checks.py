@@ -14,7 +14,7 @@ from fctui.core.trainers.settings import Values, build, parse_values
 from fctui.nes import teachers
 from fctui.nes.blueprints import POLICY_PRESETS, blueprint_for
 from fctui.nes.checkpoints.agents import Agents
-from fctui.nes.checkpoints.format import open_checkpoint
+from fctui.nes.checkpoints.format import Card, open_checkpoint
 from fctui.nes.checkpoints.names import CHECKPOINTS
 from fctui.nes.emulators import BACK_ENDS
 from fctui.nes.env.episode_log import METRIC_KEYS
@@ -27,6 +27,7 @@ from fctui.nes.plugin import plugin_sha1
 from fctui.nes.recordings import Recording
 from fctui.nes.restarts import routes
 from fctui.nes.roms.discovery import find_rom, same_rom
+from fctui.nes.routes import FOLDER as SEARCHED_FOLDER
 from fctui.nes.settings import Settings
 
 TRAINING_SIZE = (84, 84)
@@ -46,17 +47,22 @@ def prepare_run(values: Values, previous_facts: Values | None) -> Prepared:
         raise InputError("this run was trained by your own script, so only that script can continue it")
     if values.get("init_from"):
         values = values | {"init_from": str(typed_path(values["init_from"]).absolute())}
-    first_step, inputs, plays = 0, [], []
+    first_step, inputs, plays, searched = 0, [], [], []
+    inherited: Values = {}
     agents: Agents = {}
     if previous_facts is not None:
         settings = build(Settings, values)
         game = _game_to_resume(_with_observation(settings), previous_facts)
     elif values.get("init_from"):
-        game, first_step = _game_of_parent(values)
+        game, card = _game_of_parent(values)
+        first_step, inherited = card.timesteps, card.settings
         if (parent := Run(Path(values["init_from"]).parent)).exists:
             # A zip that we did not save takes its settings from this file.
             inputs = [] if parent.config_file.is_symlink() else [parent.config_file]
-            plays = [path for path in routes.plays_in(parent.path / routes.FOLDER) if _is_plain_file(path)]
+            plays, searched = (
+                [path for path in routes.plays_in(parent.path / folder) if _is_plain_file(path)]
+                for folder in (routes.FOLDER, SEARCHED_FOLDER)
+            )
     elif values.get("teachers"):
         agents = teachers.find_teachers(values["teachers"])
         game = teachers.student_game(values, agents)
@@ -73,13 +79,17 @@ def prepare_run(values: Values, previous_facts: Values | None) -> Prepared:
         notes = notes_before_making(game.rom)  # the settings are checked again once it is made
     elif settings.guided:
         check_guidable(game, settings.restart_share)
-    if settings.restart_points and previous_facts is None:
+    # A parent has copies of its plays and its teachers, so a fork does not need the originals.
+    has_new_plays = settings.restart_points != inherited.get("restart_points")
+    if settings.restart_points and previous_facts is None and has_new_plays:
         settings = dataclasses.replace(
             settings, restart_points=routes.checked_plays(settings.restart_points, game)
         )
         plays += routes.plays_in(Path(str(settings.restart_points)))
     if settings.teachers and previous_facts is None:
         settings = dataclasses.replace(settings, teachers=str(teachers.campaign_path(settings.teachers)))
+        if settings.teachers == inherited.get("teachers"):
+            agents = _teachers_of_parent(Path(values["init_from"]), game.levels)
         teachers.check_student(game, agents := agents or teachers.find_teachers(str(settings.teachers)))
     elif settings.teachers and previous_facts is not None:
         teachers.check_resume(game, previous_facts.get("taught_levels", ()))
@@ -95,6 +105,7 @@ def prepare_run(values: Values, previous_facts: Values | None) -> Prepared:
     if settings.plugin or "plugin_sha1" in facts:
         facts["plugin_sha1"] = plugin_sha1(read_text(Path(settings.plugin))) if settings.plugin else None
     files = {f"{routes.FOLDER}/{path.stem}{routes.ENDING}": path for path in plays}
+    files |= {f"{SEARCHED_FOLDER}/{path.name}": path for path in searched}
     if agents:
         facts["taught_levels"] = list(agents)
         files |= {teachers.copy_name(level): agent.path for level, agent in agents.items()}
@@ -138,6 +149,14 @@ def _is_plain_file(path: Path) -> bool:
     return path.is_file() and not (path.is_symlink() or path.parent.is_symlink())
 
 
+def _teachers_of_parent(checkpoint: Path, levels: tuple[str, ...]) -> Agents:
+    """Return the teachers in the run that holds a checkpoint, also among its inputs, if it has them all."""
+    for folder in checkpoint.parents:
+        if all(_is_plain_file(folder / teachers.copy_name(each)) for each in levels):
+            return teachers.stored_teachers(folder, levels)
+    return {}
+
+
 def _game_to_resume(settings: Settings, facts: Values) -> Game[Settings]:
     """Set up the game with the profile that the run began with, unless --game is given again."""
     sha1, path = str(facts.get("rom_sha1")), settings.rom  # it may have moved, but must have the same hash
@@ -154,8 +173,8 @@ def _game_to_resume(settings: Settings, facts: Values) -> Game[Settings]:
     return game
 
 
-def _game_of_parent(values: Values) -> tuple[Game[Settings], int]:
-    """Return the game and the steps of the --init-from checkpoint, whose settings are the defaults."""
+def _game_of_parent(values: Values) -> tuple[Game[Settings], Card]:
+    """Return the game and the card of the --init-from checkpoint, whose settings are the defaults."""
     path = Path(values["init_from"])
     try:
         parent = open_checkpoint(path)
@@ -168,7 +187,7 @@ def _game_of_parent(values: Values) -> tuple[Game[Settings], int]:
         raise InputError(
             f"--total-timesteps counts the {done:,} steps of {path.name}; give more", "total_timesteps"
         )
-    return parent.game(values | {"total_timesteps": total}, for_fork=True), done
+    return parent.game(values | {"total_timesteps": total}, for_fork=True), parent.card
 
 
 def _with_observation(settings: Settings) -> Settings:

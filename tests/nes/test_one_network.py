@@ -43,6 +43,8 @@ def test_a_student_acts_like_the_teacher_of_each_level(fctui, runs_dir):
     for teacher in runs_dir.glob("c-*"):
         shutil.rmtree(teacher)
     fctui("train", "--name", "one", "--total-timesteps", 1024)
+    fctui("train", "--name", "fork", "--init-from", runs_dir / "one/best_agent.zip", "--time-limit", 0.1)
+    assert len(list((runs_dir / "fork/teachers").iterdir())) == 2
 
     checkpoint = checkpoint_of(runs_dir / "one", latest=True)
     with closing(BatchEnv(game := checkpoint.game(), 2)) as env:

@@ -76,7 +76,7 @@ class Distillation(Update):
         self._observations = torch.empty(size, width, dtype=torch.float16)
         self._labels = torch.empty(size, len(self._policy.action_net.state_dict()["bias"]))
         self._stored = 0
-        self._least_stored = min(timesteps, size // 2)
+        self._least_stored = min(timesteps, size // 2, (settings.total_timesteps - timesteps) // 4)
         """After a resume all episodes are at a level's start. Learning only there would undo the rest."""
         torch.set_flush_denormal(True)  # unused inputs' moments decay to those, on which a CPU is slow
         torch.set_num_threads(settings.threads or usable_cpus())
