@@ -123,6 +123,7 @@ def traits_of(each: RunData) -> dict[str, object]:
             for name, fact in config.facts.items()
             if name not in (*config.settings, RANDOM_MAX_POS) and not name.endswith("_path")
         },
+        "given_route": (each.run.guidance_file.exists() and not config.settings.get("guided")) or None,
         "forked_at": config.parent_timesteps or None,
         "changed": "; ".join(changes) or None,
         "failed": each.status.state == "failed" or None,

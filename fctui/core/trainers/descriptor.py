@@ -117,7 +117,7 @@ class Trainer:
     The first ranks the rows, highest first. A title that ends in `(%)` is of a share from 0 to 1.
     """
     reported_settings: tuple[str, ...] = ()
-    """Settings that a table or a legend names whenever they are on, even if all its runs share them."""
+    """Settings and other traits that tables and legends name when on, even if all their runs share them."""
     recognises: Callable[[Path], bool] = lambda _: False
     """Whether a file or folder that is no run of ours is this trainer's, where its ending does not tell."""
     replays: tuple[str, ...] = ()
