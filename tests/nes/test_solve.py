@@ -12,6 +12,7 @@ from fctui.core.control import jobs
 from fctui.core.runs.folder import Run
 from fctui.core.runs.frontier import read_frontier
 from fctui.core.trainers.descriptor import trainer_named
+from fctui.nes.restarts.routes import plays_in
 from fctui.nes.roms.ines import BUILT_IN_ROM
 from fctui.nes.routes import read_route
 from fctui.nes.search.polish import route_cost
@@ -133,6 +134,11 @@ async def test_one_key_asks_about_a_hotspot_and_another_plays_the_answer(runs_di
         await user.sees("Can 1-1 x 288–319 be passed?", "It can be passed", "Buttons:")
         await user.press("r")
         await user.sees("playing")
+        await user.press("escape")
+        await user.sees("Buttons:")
+        await user.press("g")
+        await user.sees("learns from this route")
+    assert [path.name for path in plays_in(run.path)] == ["past-288-1-1.play"]
 
 
 @pytest.mark.slow

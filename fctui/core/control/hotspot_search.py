@@ -1,11 +1,13 @@
 """Asking a run's trainer whether a hotspot can be passed, and how."""
 
+import shutil
 from pathlib import Path
 
 import msgspec
 
 from fctui.core.base.child_process import Child, Link, resolve
 from fctui.core.base.errors import InputError
+from fctui.core.base.files import own_folder, replacing
 from fctui.core.runs.folder import Run
 from fctui.core.runs.requests import Practise
 from fctui.core.trainers.descriptor import trainer_named
@@ -24,6 +26,8 @@ class HotspotAnswer(msgspec.Struct, tag=True, kw_only=True):
     summary: str
     replay: Replay
     """The way past, or else the furthest route."""
+    copy_to: str = ""
+    """Where in the run's folder a copy of the way past guides training. Empty if it cannot."""
 
     @property
     def lines(self) -> list[str]:
@@ -38,6 +42,16 @@ def solve_hotspot(run: Run, place: Practise) -> HotspotAnswer:
         raise InputError(f"{trainer.title} runs cannot search for a way past a hotspot")
     answer: HotspotAnswer = resolve(trainer.solve_hotspot)(run, place)
     return answer
+
+
+def give_route(run: Run, answer: HotspotAnswer) -> None:
+    """Have a run learn from the way past a hotspot."""
+    if not answer.copy_to:
+        raise InputError("it can learn only from a way past with its own actions")
+    copy = run.path / answer.copy_to
+    own_folder(copy.parent)
+    with replacing(copy, durable=True) as temporary:
+        shutil.copyfile(answer.replay.target, temporary)
 
 
 def start_hotspot_search(run: Run, place: Practise) -> Child[HotspotAnswer]:

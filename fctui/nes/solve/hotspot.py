@@ -11,6 +11,7 @@ from fctui.core.trainers.replay_protocol import Replay
 from fctui.nes.actions import SELECT, START, button_names
 from fctui.nes.env.game_setup import Game, game_of_run
 from fctui.nes.player.episode import Episode, StepState
+from fctui.nes.restarts.routes import FOLDER as PLAYS_FOLDER
 from fctui.nes.routes import route_name
 from fctui.nes.search.buttons import extensions
 from fctui.nes.search.explorer import Attempt, Options
@@ -69,6 +70,7 @@ def solve_hotspot(run: Run, place: Practise) -> HotspotAnswer:
         buttons=_presses(near, needed) if way else [],
         summary=summary,
         replay=Replay(trainer=config.trainer, target=str(path), options={"first_step": steps.start}),
+        copy_to=f"{PLAYS_FOLDER}/{path.name}" if with_action_set else "",
     )
 
 
