@@ -2,7 +2,9 @@
 
 python -m benchmarks.whole_game CAMPAIGN [--runs-dir runs] [--seed 0] [--tries 10] [--episodes 100] [FLAG ...]
 
-Other flags go to `fctui train`. Results are kept in the network's run, so a stopped benchmark can go on.
+First, each level whose own run reports under 50% trains on, until 60% or for --more-seconds.
+Other flags go to the network's `fctui train`.
+Results are kept in the runs, so a stopped benchmark can go on.
 """
 
 import argparse
@@ -16,6 +18,23 @@ from fctui.core.launch.campaign import level_results
 from fctui.core.runs.folder import Run, find_runs
 
 FRESH_SEED = 1000
+WEAK_RATE, GOOD_RATE = 0.5, 0.6
+
+
+def train_weak_levels(runs: Path, campaign: str, seconds: float) -> None:
+    def go_on(name: str) -> dict[str, float]:
+        trained = fctui(
+            runs, "train", "--name", name, "--time-limit", seconds, "--stop-at-clear-rate", GOOD_RATE
+        )
+        scores = fctui(runs, "eval", name, "--seed", FRESH_SEED).answer
+        return {"seconds": trained.seconds, "rate": scores["clear_rate"]}
+
+    for level, result in level_results(find_runs(campaign, runs)[0]).items():
+        assert result.run, f"the campaign has not trained {level}"
+        note = result.run.path / "benchmark" / "more.json"
+        if note.exists() or (result.success_rate or 0) < WEAK_RATE:
+            more = kept(note, partial(go_on, result.run.name))
+            print(f"{level} cleared {more['rate']:.0%} after {more['seconds']:.0f} s more.\n", flush=True)
 
 
 def main() -> None:
@@ -25,9 +44,11 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--tries", type=int, default=10)
     parser.add_argument("--episodes", type=int, default=100, help="for each level")
+    parser.add_argument("--more-seconds", type=float, default=360, help="for each weak level")
     args, flags = parser.parse_known_args()
     runs, name = args.runs_dir.absolute(), f"{args.campaign}-network-{args.seed}"
     results = runs / name / "benchmark"
+    train_weak_levels(runs, args.campaign, args.more_seconds)
     teachers = level_results(find_runs(args.campaign, runs)[0])
 
     def distil() -> dict[str, float]:
