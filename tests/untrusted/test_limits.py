@@ -14,7 +14,7 @@ from fctui.core.analysis.log_summary import Analysis
 from fctui.core.base import limits, tail
 from fctui.core.export import html_report
 from fctui.core.trainers.descriptor import trainers
-from fctui.xiangqi.checkpoints import MAX_SIMULATIONS, Checkpoint
+from fctui.xiangqi.checkpoints import MAX_NODES, MAX_SIMULATIONS, Checkpoint
 from tests.support.waiting import episode_line
 from tests.untrusted import oversized
 from tests.untrusted.parsers import HAS_MUJOCO
@@ -65,6 +65,7 @@ def test_the_limits_that_refuse_nothing_are_as_stated():
         str(metrics.MAX_SERIES),
         str(html_report.MAX_LEVELS),
         f"{MAX_SIMULATIONS:,}",
+        f"{MAX_NODES:,}",
     ]
 
 
