@@ -19,9 +19,8 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import msgspec
@@ -80,35 +79,46 @@ def listed_moves(engine: Engine, game: Game) -> set[str]:
     return set(re.findall(r"^(\w+): 1$", "\n".join(said), re.MULTILINE))
 
 
+def check_moves(engine: Engine, game: Game) -> None:
+    """Check every move of a finished game, and its mate, by the engine's own move lists."""
+    replay = Game(game.start)
+    for move in game.moves:
+        assert engine.spell(move) in listed_moves(engine, replay), replay.fen
+        replay.force(move)
+    if game.ending in ("checkmate", "stalemate"):
+        assert not listed_moves(engine, game), game.fen
+
+
+@cache
+def engines_of_this_process(script: Path) -> tuple[Engine, Engine]:
+    """Start our engine and theirs. They end with this process, when their input does."""
+    return Engine(str(script), 1, "ChaseLoses=false"), Engine(
+        "fairy-stockfish", 1, "Threads=1,Skill Level=20"
+    )
+
+
 def play_game(script: Path, contest: Contest, job: tuple[Path, Game, bool]) -> Played:
     file, game, as_red = job
     if file.exists():
         return msgspec.json.decode(file.read_bytes(), type=Played)
     game.chase_loses, efforts = False, [(0, 0, 0.0), (0, 0, 0.0)]
-    with (
-        closing(Engine(str(script), 1, "ChaseLoses=false")) as ours,
-        closing(Engine("fairy-stockfish", 1, "Threads=1,Skill Level=20")) as theirs,
-    ):
-        for ply, move in enumerate(game.moves):
-            assert theirs.spell(move) in listed_moves(theirs, Game(game.start, game.moves[:ply])), game.fen
-        for engine in (ours, theirs):
-            engine.ask("ucinewgame\nisready", "readyok")
-        while not game.ending:
-            side = int(game.red_to_move != as_red)
-            engine, limit = ((ours, contest.ours), (theirs, contest.theirs))[side]
-            command, began = f"{engine.position(game)}\ngo {limit}", time.perf_counter()
-            said = engine.ask(command, "bestmove")
-            seconds, nodes = time.perf_counter() - began, re.findall(r" nodes (\d+)", "\n".join(said))
-            efforts[side] = (
-                efforts[side][0] + 1,
-                efforts[side][1] + int(nodes[-1]),
-                efforts[side][2] + seconds,
-            )
-            move = {engine.spell(each): each for each in game.legal_moves()}[said[-1].split()[1]]
-            assert theirs.spell(move) in listed_moves(theirs, game), game.fen
-            game.play(move)
-        if game.ending in ("checkmate", "stalemate"):
-            assert not listed_moves(theirs, game), game.fen
+    ours, theirs = engines_of_this_process(script)
+    for engine in (ours, theirs):
+        engine.ask("ucinewgame\nisready", "readyok")
+    while not game.ending:
+        side = int(game.red_to_move != as_red)
+        engine, limit = ((ours, contest.ours), (theirs, contest.theirs))[side]
+        command, began = f"{engine.position(game)}\ngo {limit}", time.perf_counter()
+        said = engine.ask(command, "bestmove")
+        seconds, nodes = time.perf_counter() - began, re.findall(r" nodes (\d+)", "\n".join(said))
+        efforts[side] = (
+            efforts[side][0] + 1,
+            efforts[side][1] + int(nodes[-1]),
+            efforts[side][2] + seconds,
+        )
+        move = {engine.spell(each): each for each in game.legal_moves()}[said[-1].split()[1]]
+        game.play(move)
+    check_moves(theirs, game)
     write_json(file, played := Played(Record.of(game), as_red, efforts))
     return played
 

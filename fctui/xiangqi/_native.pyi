@@ -105,6 +105,22 @@ class Forest:
     def conclude(self) -> tuple[_Ints, _Floats, _Floats, _Ints, _Floats]:
         """The chosen column and the root's value; then each root action's policy, visits and value."""
 
+EDGE_KINDS: int
+EDGE_WIDTH: int
+
+class BoardGraph:
+    """Edges from each occupied square of a batch of boards to the squares in its sight.
+
+    `pieces` is `[occupied squares, EDGE_KINDS * EDGE_WIDTH]`, `squares` is `[boards * 90, EDGE_WIDTH]`, and
+    `weights` is `[boards, actions]`. With weights, an edge that is no action counts for nothing.
+    """
+
+    def __init__(self, occupied: NDArray[np.bool_], /) -> None: ...
+    def sum_at_squares(self, pieces: _Floats, weights: _Floats | None = None) -> _Floats: ...
+    def sum_at_pieces(self, squares: _Floats, weights: _Floats | None = None) -> _Floats: ...
+    def products(self, pieces: _Floats, squares: _Floats, /) -> _Floats:
+        """`[boards, actions]`: the dot product of both ends' vectors, or -30 where there is no edge."""
+
 MATE: int
 """The score of a win in n plies is `MATE - n`."""
 MAX_DEPTH: int

@@ -9,11 +9,12 @@ from fctui.core.trainers.settings import Values, build
 from fctui.xiangqi.nnue_settings import BUFFER_POSITIONS, NnueSettings
 from fctui.xiangqi.settings import Settings
 
-USEFUL_THREADS = {"mlp": 1, "conv": 4}
+USEFUL_THREADS = {"mlp": 1, "graph": 1, "conv": 4}
 """The MLP's layers are so small that a second thread on a busy core makes them ten times slower."""
 _NNUE_THREADS, _NNUE_MEMORY, _NNUE_POSITION_BYTES, _NNUE_BYTES_PER_UNIT = 16, 150 * MIB, 94, 21_000
+_TEACHER_THREADS = 3
 _BASE_MEMORY = 500 * MIB
-_PLY_BYTES = {"mlp": 354, "conv": 624}
+_PLY_BYTES = {"mlp": 354, "graph": 354, "conv": 624}
 _SQUARES, _USUAL_MOVES, _EDGE_BYTES = 90, 40, 20
 _LOG_BYTES_PER_PLY, _RECORDING_BYTES_PER_PLY = 4, 24
 
@@ -30,7 +31,7 @@ def _layers(settings: Settings) -> int:
 def _bytes_for(settings: Settings) -> dict[str, int]:
     """Return one rank's large allocations, each by the setting that most affects its size."""
     learned = settings.mode == "muzero"
-    state = 4 * settings.num_channels * (_SQUARES if settings.model_type == "conv" else 1)
+    state = 4 * settings.num_channels * (1 if settings.model_type == "mlp" else _SQUARES)
     node = _EDGE_BYTES * settings.tree_width + state if learned else _EDGE_BYTES * _USUAL_MOVES
     positions = settings.batch_size // settings.gpu_num * (1 + learned * settings.num_unroll_steps)
     return {
@@ -63,9 +64,9 @@ def estimate_needs(values: Values) -> Needs:
     )
     return usual_needs(
         values,
-        cores=USEFUL_THREADS[settings.model_type],
+        cores=USEFUL_THREADS[settings.model_type] + (teacher_threads(settings) if settings.teacher else 0),
         memory=_BASE_MEMORY + 4 * sizes["replay_buffer_size"] + working,  # saving copies the buffer
-        gpus=int(settings.cuda),
+        gpus=int(settings.may_use_gpu),
         gpu_memory=GIB + working,
         disk=checkpoints + records + (settings.gpu_num + 1) * sizes["replay_buffer_size"],
         ranks=settings.gpu_num,
@@ -74,6 +75,11 @@ def estimate_needs(values: Values) -> Needs:
 
 def alpha_beta_threads(threads: int | None) -> int:
     return threads or min(usable_cpus(), _NNUE_THREADS)
+
+
+def teacher_threads(settings: Settings) -> int:
+    """Return the threads on which a rank's NNUE teacher plays, beside those of its learner."""
+    return max(1, min(usable_cpus() // settings.gpu_num - 1, _TEACHER_THREADS))
 
 
 def estimate_nnue_needs(values: Values) -> Needs:

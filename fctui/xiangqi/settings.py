@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fctui.core.trainers.descriptor import Preset
 from fctui.core.trainers.resources import budget_setting
 from fctui.core.trainers.settings import setting
+from fctui.xiangqi.nnue_settings import NNUE
 
 LEVELS = ("mating", "endgame", "middlegame", "full")
 BATTLE_MODES = ("self_play_mode", "play_with_bot_mode", "eval_mode")
@@ -21,11 +22,19 @@ class Settings:
         "alphazero", "The search's model. muzero: a learned one. alphazero: the real rules.", "Run",
         change="fixed", choices=("alphazero", "muzero"))
     total_timesteps: int = setting(
-        2_000_000, "Plies of self-play, in all.", "Run", change="live", at_least=1)
+        2_000_000, "Plies in all, a teacher's too.", "Run", change="live", at_least=1)
     seed: int = setting(0, "Seeds the weights, the starts and the search.", "Run", at_most=2**32 - 1)
     init_from: str | None = setting(
         None, "A checkpoint to continue from, with its settings and its count of plies.", "Run",
         change="fixed", suffixes=(".safetensors",))
+
+    teacher: str | None = setting(
+        None, f"Learn first from the games of this {NNUE} run, or of a PGN file.", "Teacher",
+        suffixes=(".pgn", ".safetensors"), names_run=True)
+    teacher_steps: int = setting(
+        1_000_000, "Plies after which self-play takes over.", "Teacher", change="live", at_least=1)
+    teacher_nodes: int = setting(
+        800, "An NNUE teacher's nodes for each move.", "Teacher", at_least=1, at_most=100_000)
 
     starts: str = setting(
         "growing", "Where games begin. growing: mating, endgame, middlegame and full games in turn.", "Games",
@@ -74,8 +83,8 @@ class Settings:
         False, "PUCT: a temperature of 1 instead, 0.5 from update 50,000 and 0.25 from 75,000.", "Search")
 
     model_type: str = setting(
-        "mlp", "conv: residual convolutions over four boards. mlp: dense layers over one, for a CPU.",
-        "Networks", change="fixed", choices=("mlp", "conv"))
+        "mlp", "conv: residual convolutions, for a GPU. mlp: dense layers. graph: messages between squares.",
+        "Networks", change="fixed", choices=("mlp", "graph", "conv"))
     num_res_blocks: int = setting(
         1, "Residual blocks in each network.", "Networks", change="fixed", at_most=64)
     num_channels: int = setting(
@@ -96,7 +105,7 @@ class Settings:
     num_unroll_steps: int = setting(
         5, "MuZero: moves for which the learned model is unrolled.", "Learning", at_least=1, at_most=50)
     td_steps: int = setting(
-        6, "The n of the n-step value target, in plies.", "Learning", at_least=1,
+        6, "The n of the n-step value target, in plies. 0: the position's own search.", "Learning",
         at_most=5000)
     use_root_value: bool = setting(
         True, "Bootstrap from the search's value, not the target network's.", "Learning")
@@ -110,6 +119,9 @@ class Settings:
     optim_type: str = setting(
         "AdamW", "The optimiser.", "Learning", change="fixed", choices=("Adam", "AdamW", "SGD"))
     learning_rate: float = setting(0.001, "The learning rate.", "Learning", change="live", at_most=1e6)
+    final_learning_rate: float | None = setting(
+        None, "The rate falls to this until self-play takes over, or else the run ends.", "Learning",
+        change="live", at_most=1e6)
     piecewise_decay_lr_scheduler: bool = setting(
         False, "A tenth of the rate from update 25,000, and a hundredth from 50,000.", "Learning")
     weight_decay: float = setting(0.01, "The optimiser's weight decay.", "Learning", at_most=1)
@@ -145,7 +157,7 @@ class Settings:
         at_least=1, at_most=MAX_RANKS)
     mixed_precision: bool = setting(True, "On a GPU, compute in 16 bits.", "Machine")
     threads: int | None = setting(
-        None, "CPU threads of each process. Unset: 1 for mlp, and up to 4 for conv.", "Machine", at_least=1,
+        None, "CPU threads of each process. Unset: up to 4 for conv, else 1.", "Machine", at_least=1,
         at_most=256)
     checkpoint_seconds: float = setting(
         100.0, "Seconds between checkpoints.", "Machine", change="live", at_least=0.1, at_most=100)
@@ -153,6 +165,15 @@ class Settings:
     pieces: str = setting(
         "chinese", "How replays draw the pieces.", "Machine", change="live", choices=("chinese", "latin"))
     tensorboard: bool = setting(True, "Also write the scalars for TensorBoard.", "Machine")
+
+    @property
+    def decay_steps(self) -> int:
+        return self.teacher_steps if self.teacher else self.total_timesteps
+
+    @property
+    def may_use_gpu(self) -> bool:
+        """The graph network's native layers need a CPU."""
+        return self.cuda and self.model_type != "graph"
 
 
 LIGHTZERO = {
@@ -168,6 +189,14 @@ LIGHTZERO = {
     "eval_freq": 200, "n_evaluator_episode": 10, "evaluator_env_num": 10,
 }
 
+STUDENT = {
+    "starts": "full", "collector_env_num": 64, "n_episode": 16,
+    "num_simulations": 64, "max_num_considered_actions": 12, "model_type": "graph", "num_channels": 32,
+    "replay_buffer_size": 100_000, "td_steps": 0, "discount_factor": 1.0,
+    "learning_rate": 0.004, "final_learning_rate": 1e-4, "value_loss_weight": 4.0,
+    "eval_freq": 5000, "n_evaluator_episode": 20,
+}
+
 PRESETS = {
     "quick": Preset("AlphaZero mode and a small network, for 2 cores", {"mode": "alphazero"}),
     "muzero": Preset("MuZero on mating endgames, for 2 cores", {
@@ -175,6 +204,14 @@ PRESETS = {
         "num_unroll_steps": 3, "td_steps": 3, "discount_factor": 0.95, "ssl_loss_weight": 1.0,
         "replay_ratio": 0.006, "replay_buffer_size": 100_000, "learning_rate": 0.002,
         "eval_freq": 500, "n_evaluator_episode": 400, "total_timesteps": 1_000_000,
+    }),
+    "student": Preset("AlphaZero on full games, for 2 cores; give it a --teacher", {
+        **STUDENT, "batch_size": 128, "replay_ratio": 0.02, "teacher_steps": 400_000,
+        "total_timesteps": 425_000,
+    }),
+    "muzero-student": Preset("MuZero on full games, for 2 cores; give it a --teacher", {
+        **STUDENT, "mode": "muzero", "tree_width": 12, "num_unroll_steps": 2, "ssl_loss_weight": 30.0,
+        "batch_size": 64, "replay_ratio": 0.016, "teacher_steps": 600_000, "total_timesteps": 625_000,
     }),
     "gpu": Preset("AlphaZero mode, 6 blocks of 64 channels and 2048 games at once", {
         "total_timesteps": 100_000_000, "growth_steps": 1_000_000, "collector_env_num": 2048,

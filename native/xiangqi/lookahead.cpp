@@ -30,15 +30,36 @@ bool Lookahead::extend(int parent, int action) {
     return true;
 }
 
+// With `can_move`, only a repetition gives a reward. The reply may be what completes it.
+bool Lookahead::loses_by_repeating(Move move) {
+    game_.play(move);
+    bool loses = game_.outcome(true).reward < 0;
+    bool recurs = false;
+    for (int plies = 4; plies <= game_.reversible_plies(); plies += 2)
+        recurs |= game_.ago(plies).position.hash() == game_.position().hash();
+    if (recurs || game_.position().in_check())
+        for (const Move reply : game_.position().legal()) {
+            game_.play(reply);
+            loses |= game_.outcome(true).reward > 0;
+            game_.undo();
+        }
+    game_.undo();
+    return loses;
+}
+
 int Lookahead::describe(int frames, uint8_t* observation, Actions& actions) {
     game_.observe(frames, observation);
     const Moves moves = game_.position().legal();
     // The root is searched whatever our rules say of it: a GUI may have others.
     const Outcome result = depth_ == 0 ? Outcome{} : game_.outcome(moves.size > 0);
     actions.size = 0;
-    if (result.ending == Ending::None)
-        for (const Move move : moves) actions.add(action_of(move, game_.position().mover()));
-    return result.reward;
+    if (result.ending != Ending::None) return result.reward;
+    const Side mover = game_.position().mover();
+    for (const Move move : moves)
+        if (depth_ > 0 || !loses_by_repeating(move)) actions.add(action_of(move, mover));
+    if (actions.size == 0)
+        for (const Move move : moves) actions.add(action_of(move, mover));
+    return 0;
 }
 
 }  // namespace xiangqi

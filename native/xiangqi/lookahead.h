@@ -14,6 +14,7 @@ public:
     // Adds the node that `action` leads to. False if there is no such parent, or the action cannot be its.
     bool extend(int parent, int action);
     // Describes the newest node, which has no actions if the game ends there. Returns the reward for reaching it.
+    // A root has no action that loses by perpetual check or chase, unless all do: a learned model could not tell.
     int describe(int frames, uint8_t* observation, Actions& actions);
 
 private:
@@ -23,6 +24,7 @@ private:
     };
 
     void go_to(int node);
+    bool loses_by_repeating(Move move);
 
     Game game_;
     std::vector<Node> nodes_;

@@ -11,6 +11,7 @@
 #include "common/bindings.h"
 #include "common/pool.h"
 #include "xiangqi/actions.h"
+#include "xiangqi/board_graph_bindings.h"
 #include "xiangqi/lookahead.h"
 #include "xiangqi/nnue/bindings.h"
 #include "xiangqi/shortlist.h"
@@ -247,6 +248,7 @@ void bind_game(nb::module_& module) {
 NB_MODULE(_native, module) {
     nb::set_leak_warnings(false);  // a run's session, and so its network, lives until the process exits
     bind_game(module);
+    bind_board_graph(module);
     nnue::bind(module);
     module.def("action_moves", [] { return numbers_of(kActionTable.moves); });
     module.def("can_stand", [](int kind, int square) { return can_stand(Kind(kind), square); });

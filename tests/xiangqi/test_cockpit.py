@@ -48,7 +48,7 @@ async def test_launch_replay_a_hotspot_and_the_best_stop_resume_and_fork(runs_di
         episode = int((await user.sees_like(r"▸ +([\d,]+) "))[1].replace(",", ""))
         await user.press("enter")
         record = recorded_game(run.path, episode)
-        await user.sees(f"Self-play game {episode} ", "帥")
+        await user.sees(f"Training game {episode} ", "帥")
         await user.press("right", "right", "right")
         await user.sees(f"frame {record.length} of {record.length}", record.conclusion)
         assert record.length < 10

@@ -1,4 +1,5 @@
 from dataclasses import astuple, replace
+from itertools import product
 from random import Random
 
 import numpy as np
@@ -123,8 +124,9 @@ def filled(settings, hardware=CPU):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", ["alphazero", "muzero"])
-@pytest.mark.parametrize("model_type", ["mlp", "conv"])
-@pytest.mark.parametrize("half", [None, torch.bfloat16])
+@pytest.mark.parametrize(
+    ("model_type", "half"), [*product(["mlp", "conv"], [None, torch.bfloat16]), ("graph", None)]
+)
 def test_every_network_trains_all_its_weights_and_reanalyses(mode, model_type, half):
     changes = {"reanalyze_ratio": 0.5, "use_root_value": False, "td_steps": 2, "ssl_loss_weight": 1}
     rank = filled(replace(SMALL, mode=mode, model_type=model_type, **changes), replace(CPU, half=half))

@@ -119,8 +119,7 @@ class SmallNetwork(Network):
         return self.piles(observations[:, 0].long())
 
     def advance(self, states, actions):
-        states = self.dynamics(states + self.takes(actions))
-        return states, self.reward(states)
+        return self.dynamics(states + self.takes(actions))
 
     def predict(self, states):
         return self.policy(states), self.value(states)

@@ -3,7 +3,8 @@
 import codecs
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import chardetng_py
@@ -120,8 +121,19 @@ def count_games(path: Path) -> int:
     return sum(1 for _ in _games_in(path))
 
 
+def count_plies(path: Path) -> int:
+    """Count the plies of the games that have a result."""
+    return sum(len(words) for tags, words in _games_in(path) if tags.get("result") in RESULTS)
+
+
+def unread_games(path: Path) -> list[Callable[[], Record]]:
+    """Return a function for each game that reads its moves, which is the slow part."""
+    games = enumerate(_games_in(path), 1)
+    return [partial(_record_of, *game, f"{path}, game {number}") for number, game in games]
+
+
 def read_games(path: Path) -> list[Record]:
-    return [_record_of(*game, f"{path}, game {number}") for number, game in enumerate(_games_in(path), 1)]
+    return [read() for read in unread_games(path)]
 
 
 def read_pgn(path: Path, number: int = 1) -> Record:

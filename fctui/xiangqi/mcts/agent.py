@@ -15,6 +15,7 @@ from fctui.xiangqi.game.encoding import action_of, moves_of
 from fctui.xiangqi.game.records import NOTE, TOP_MOVES, Notes
 from fctui.xiangqi.game.rules import Game
 from fctui.xiangqi.mcts.device import Hardware
+from fctui.xiangqi.mcts.graph import GraphNetwork
 from fctui.xiangqi.mcts.mlp import MlpNetwork
 from fctui.xiangqi.mcts.network import Network
 from fctui.xiangqi.mcts.resnet import ResidualNetwork
@@ -22,13 +23,14 @@ from fctui.xiangqi.mcts.search import Actions, Floats, Nodes, SearchResult, sear
 from fctui.xiangqi.settings import Settings
 
 Observations = NDArray[np.uint8]
+_NETWORKS: dict[str, type[Network]] = {"mlp": MlpNetwork, "graph": GraphNetwork, "conv": ResidualNetwork}
 
 
 def make_network(settings: Settings) -> Network:
     """Build an untrained network. The same seed gives the same weights."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
-        return MlpNetwork(settings) if settings.model_type == "mlp" else ResidualNetwork(settings)
+        return _NETWORKS[settings.model_type](settings)
 
 
 def _array(tensor: Tensor) -> Floats:
@@ -98,10 +100,10 @@ class LearnedRules:
 
     def step(self, parents: NDArray[np.int32], actions: NDArray[np.int32]) -> Nodes:
         network, tensor, began = self._agent.network, self._agent.hardware.tensor, time.perf_counter()
-        states, rewards = network.advance(self._states[tensor(parents), self._games], tensor(actions).long())
+        states = network.advance(self._states[tensor(parents), self._games], tensor(actions).long())
         self._states[self._count] = states
         self._count += 1
-        logits, values = network.predict(states)
+        logits, values, rewards = network.predict_with_reward(states)
         nodes = Nodes(
             _array(network.rewards.mean(rewards)), _array(network.values.mean(values)), _array(logits), None
         )
@@ -140,8 +142,8 @@ class Agent:
         seen, actions, rewards = lookahead.roots()
         seen = seen if observations is None else observations
         if moves:
-            actions = np.full_like(actions, -1)
-            actions[0, : len(moves)] = [action_of(move, games[0].red_to_move) for move in moves]
+            wanted = [action_of(move, games[0].red_to_move) for move in moves]
+            actions = np.array([[action for action in wanted if action in actions] or wanted], np.int16)
         if self.network.training:
             self.network.eval()
         with torch.no_grad(), self.hardware.autocast():

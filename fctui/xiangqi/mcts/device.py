@@ -41,7 +41,7 @@ def claim_hardware(settings: Settings, local_rank: int = 0, local_ranks: int = 1
         1, min(USEFUL_THREADS[settings.model_type], usable_cpus() // local_ranks)
     )
     torch.set_num_threads(threads)
-    if not (settings.cuda and torch.cuda.is_available()):
+    if not (settings.may_use_gpu and torch.cuda.is_available()):
         return Hardware(torch.device("cpu"), None, threads)
     if local_ranks > (gpus := torch.cuda.device_count()):
         raise InputError(

@@ -45,9 +45,10 @@ class Losses(nn.Module):
             logits, values = network.evaluate(tensor(batch.observations[0]), actions)
             log_policy = logits.float().masked_fill(actions < 0, -1e9).log_softmax(1)
         else:
-            states, rewards = self._unroll(batch)
-            logits, values = network.predict(states.flatten(0, 1))
+            states = self._unroll(batch)
+            logits, values, rewards = network.predict_with_reward(states.flatten(0, 1))
             log_policy = logits.float().log_softmax(1).gather(1, actions.clamp(min=0))
+            rewards = rewards[states.shape[1] :]  # no move of the batch led to its first states
             losses["reward"] = _categorical_loss(network.rewards, rewards, tensor(batch.rewards[:-1]))
             if consistency:
                 losses["ssl"] = self._consistency_loss(states[1:], batch)
@@ -55,14 +56,12 @@ class Losses(nn.Module):
         losses["value"] = _categorical_loss(network.values, values, tensor(batch.values))
         return losses
 
-    def _unroll(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        states, rewards = [self.network.represent(self._tensor(batch.observations[0]))], []
+    def _unroll(self, batch: Batch) -> Tensor:
+        states = [self.network.represent(self._tensor(batch.observations[0]))]
         for actions in self._tensor(batch.played[:-1]).long():
             # Halving the gradient at each step keeps the sum over a long unroll bounded.
-            state, reward = self.network.advance((states[-1] + states[-1].detach()) / 2, actions)
-            states.append(state)
-            rewards.append(reward)
-        return torch.stack(states), torch.cat(rewards)
+            states.append(self.network.advance((states[-1] + states[-1].detach()) / 2, actions))
+        return torch.stack(states)
 
     def _consistency_loss(self, imagined: Tensor, batch: Batch) -> Tensor:
         with torch.no_grad():
@@ -84,7 +83,7 @@ class Learner:
         self.network, self.settings, self._hardware = network.to(hardware.device), settings, hardware
         self.target = copy.deepcopy(network).requires_grad_(False).eval()
         self.optimiser = _optimiser(network, settings)
-        self.updates = 0
+        self.updates, self.timesteps = 0, 0
         self._losses: nn.Module = Losses(network, hardware)
         self._scaler = torch.amp.GradScaler(hardware.device.type, enabled=hardware.half == torch.float16)
 
@@ -100,8 +99,11 @@ class Learner:
 
     @property
     def learning_rate(self) -> float:
-        drops = RATE_DROPS if self.settings.piecewise_decay_lr_scheduler else ()
-        return self.settings.learning_rate * 0.1 ** sum(self.updates >= at for at in drops)
+        settings = self.settings
+        rate, drops = settings.learning_rate, RATE_DROPS if settings.piecewise_decay_lr_scheduler else ()
+        if settings.final_learning_rate is not None:
+            rate += (settings.final_learning_rate - rate) * min(1, self.timesteps / settings.decay_steps)
+        return rate * 0.1 ** sum(self.updates >= at for at in drops)
 
     def estimate(self, observations: NDArray[np.uint8]) -> Floats:
         """Return the target network's values."""

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from fctui.xiangqi.game.encoding import DESTINATIONS, ORIGINS, PIECES
 from fctui.xiangqi.game.rules import SQUARES
-from fctui.xiangqi.mcts.network import Network, stacked, zero_init
+from fctui.xiangqi.mcts.network import Network, dense_head, stacked
 from fctui.xiangqi.settings import Settings
 
 EXCHANGE_GAIN = 10
@@ -65,21 +65,17 @@ class MlpNetwork(Network):
         self.representation, self.prediction = stacked(Block, settings), stacked(Block, settings)
         self.policy = nn.Sequential(nn.Linear(width, narrow), nn.ReLU(inplace=True))
         self.moves = SharedRows([ORIGINS, DESTINATIONS], narrow, 0)
-        self.value = self._head(width, self.values.size)
+        self.value = dense_head(width, self.values.size)
         if settings.mode == "muzero":
             self.actions = SharedRows([ORIGINS, DESTINATIONS], width, 0.3)
             self.dynamics = nn.Sequential(
                 stacked(Block, settings), nn.Linear(width, width), nn.LayerNorm(width)
             )
-            self.reward = self._head(width, self.rewards.size)
+            self.reward = dense_head(width, self.rewards.size)
         else:
             self.exchanges = nn.Parameter(torch.zeros((PIECES + 1) ** 2))
             self.register_buffer("ends", torch.tensor(np.stack([ORIGINS, DESTINATIONS])), persistent=False)
         self._sees_boards = settings.mode != "muzero"
-
-    @staticmethod
-    def _head(width: int, bins: int) -> nn.Module:
-        return nn.Sequential(nn.Linear(width, 32), nn.ReLU(inplace=True), zero_init(nn.Linear(32, bins)))
 
     def represent(self, observations: Tensor) -> Tensor:
         boards = observations[:, :SQUARES]
@@ -91,9 +87,9 @@ class MlpNetwork(Network):
         )
         return states
 
-    def advance(self, states: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
-        states = self.dynamics(states + self.actions().index_select(0, actions))
-        return states, self.reward(states)
+    def advance(self, states: Tensor, actions: Tensor) -> Tensor:
+        following: Tensor = self.dynamics(states + self.actions().index_select(0, actions))
+        return following
 
     def predict(self, states: Tensor) -> tuple[Tensor, Tensor]:
         states = self.prediction(states)

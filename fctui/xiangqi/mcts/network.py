@@ -37,6 +37,7 @@ class Network(nn.Module):
 
     frames: int
     """The number of boards in an observation."""
+    reward: nn.Module
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
@@ -48,13 +49,17 @@ class Network(nn.Module):
     def represent(self, observations: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def advance(self, states: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
-        """Apply the dynamics network. Return the next states and the reward logits."""
+    def advance(self, states: Tensor, actions: Tensor) -> Tensor:
+        """Apply the dynamics network, and return the next states."""
         raise NotImplementedError
 
     def predict(self, states: Tensor) -> tuple[Tensor, Tensor]:
         """Return the logits of every action, and the value logits."""
         raise NotImplementedError
+
+    def predict_with_reward(self, states: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Also return the reward logits of the moves that led to these states."""
+        return *self.predict(states), self.reward(states.contiguous())
 
     def evaluate(self, observations: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
         """Return the logits of `actions`, and the value logits, for real positions.
@@ -67,6 +72,10 @@ class Network(nn.Module):
 
 def stacked(block: type[nn.Module], settings: Settings) -> nn.Sequential:
     return nn.Sequential(*(block(settings.num_channels) for _ in range(settings.num_res_blocks)))
+
+
+def dense_head(width: int, bins: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(width, 32), nn.ReLU(inplace=True), zero_init(nn.Linear(32, bins)))
 
 
 def zero_init(layer: nn.Linear) -> nn.Linear:

@@ -74,14 +74,14 @@ class ResidualNetwork(Network):
         )
         return states
 
-    def advance(self, states: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
+    def advance(self, states: Tensor, actions: Tensor) -> Tensor:
         moves = self.moves[actions]
         marks = functional.one_hot(torch.stack([moves // SQUARES, moves % SQUARES], 1), SQUARES)
         marked = torch.cat([states, marks.view(-1, 2, RANKS, FILES).to(states.dtype)], 1)
         moved = states + self.transition(marked.contiguous(memory_format=torch.channels_last))
         # The other side moves next. A convolution could not turn the board to it.
-        states = self.dynamics(functional.relu(moved).flip(2, 3))
-        return states, self.reward(states.contiguous())
+        following: Tensor = self.dynamics(functional.relu(moved).flip(2, 3))
+        return following
 
     def predict(self, states: Tensor) -> tuple[Tensor, Tensor]:
         states = self.prediction(states)

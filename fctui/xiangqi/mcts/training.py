@@ -58,6 +58,7 @@ class Training(LockstepLoop):
         group = lifecycle.enter_context(_start_ranks(session, settings))
         hardware = claim_hardware(settings, group.local_rank, group.local_size)
         rank = Rank(settings, hardware, engine, ranks=group.size, timesteps=timesteps)
+        lifecycle.callback(rank.close)
         if start:
             restore(rank.learner, start)
         checkpoints = Checkpoints(lifecycle, partial(checked_state, rank.learner))

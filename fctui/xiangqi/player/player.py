@@ -112,7 +112,7 @@ class XiangqiPlayer(Player):
             title = place + (self._pairing or path.name)
         elif replay.episode is not None:
             self._record = recorded_game(self._folder, replay.episode)
-            title = f"Self-play game {replay.episode} ({self._record.level})"
+            title = f"Training game {replay.episode} ({self._record.level})"
             first = max(0, self._record.length - PLIES_BEFORE_THE_END)
         else:
             title = self._start_game(self._opened_checkpoint())

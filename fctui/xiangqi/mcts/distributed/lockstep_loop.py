@@ -105,16 +105,20 @@ class LockstepLoop:
     def _play(self) -> None:
         began, agent = time.perf_counter(), self.rank.agent
         agent.network_seconds = 0.0
-        self._ended = self.rank.play_ply(self.timesteps)
+        taught = agent.settings.teacher and self.timesteps < agent.settings.teacher_steps
+        self._ended = self.rank.take_taught_games() if taught else self.rank.play_ply(self.timesteps)
         plies = agent.settings.collector_env_num * self.group.size
         self.timesteps += plies
         self._updates_due += plies * agent.settings.replay_ratio
         self.seconds_in["network"] += agent.network_seconds
-        self.seconds_in["tree"] += time.perf_counter() - began - agent.network_seconds
+        self.seconds_in["teacher" if taught else "tree"] += (
+            time.perf_counter() - began - agent.network_seconds
+        )
 
     def _learn(self) -> bool:
         count = self.rank.learner.settings.update_per_collect or int(self._updates_due)
         self._games_in_round, self._updates_due = 0, self._updates_due % 1
+        self.rank.learner.timesteps = self.timesteps
         for _ in range(count):
             began = time.perf_counter()
             with self.group.catching_lost_ranks():

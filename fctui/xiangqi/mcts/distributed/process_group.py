@@ -140,4 +140,5 @@ class RankGroup:
 
 def wanted_ranks(settings: Settings) -> int:
     """Return how many ranks to start: one for each GPU, up to `gpu_num`."""
-    return max(1, min(settings.gpu_num, torch.cuda.device_count())) if settings.cuda else settings.gpu_num
+    gpus = max(1, torch.cuda.device_count())
+    return min(settings.gpu_num, gpus) if settings.may_use_gpu else settings.gpu_num

@@ -16,6 +16,7 @@ from fctui.xiangqi.mcts.agent import Agent, make_network, notes_of
 from fctui.xiangqi.mcts.buffer import Places, Plies, ReplayBuffer, plies_of
 from fctui.xiangqi.mcts.device import Hardware
 from fctui.xiangqi.mcts.learner import Learner
+from fctui.xiangqi.mcts.teachers import last_reward, teacher_of
 from fctui.xiangqi.settings import Settings
 
 TEMPERATURE_SCHEDULE = ((75_000, 0.25), (50_000, 0.5), (0, 1.0))
@@ -46,6 +47,7 @@ class Rank:
         seed = (settings.seed, number, timesteps)  # a resumed run does not play its first games again
         network = make_network(settings)
         self.learner = Learner(network, settings, hardware)
+        self.learner.timesteps = timesteps
         self.agent = Agent(network, settings, hardware, seed)
         self.buffer = ReplayBuffer(settings.replay_buffer_size, network.frames * SQUARES + 1, ACTIONS)
         self.batch_size = math.ceil(settings.batch_size / ranks)
@@ -54,6 +56,10 @@ class Rank:
         self._random_mover = RandomMover(self._game_random.getrandbits(64))
         self._bot = engine or self._random_mover
         self._batch_random = np.random.default_rng(seed)
+        self._teacher, self._taught_plies_due = teacher_of(settings, seed), 0
+
+    def close(self) -> None:
+        self._teacher.close()
 
     @property
     def can_learn(self) -> bool:
@@ -68,6 +74,16 @@ class Rank:
 
     def change(self, settings: Settings) -> None:
         self.learner.settings = self.agent.settings = settings
+
+    def take_taught_games(self) -> list[Record]:
+        """Add the teacher's games to the buffer: on average, as many plies as `play_ply` plays."""
+        self._taught_plies_due += self.learner.settings.collector_env_num
+        records = []
+        while self._taught_plies_due > 0:
+            records.append((game := next(self._teacher)).record)
+            self.buffer.add(game.plies(self.agent.network.frames), last_reward(game.record))
+            self._taught_plies_due -= game.record.length
+        return records
 
     def play_ply(self, timesteps: int) -> list[Record]:
         """Play one ply of every game. Return the games that ended, which are now in the buffer.

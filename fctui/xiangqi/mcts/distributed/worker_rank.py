@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import threading
+from contextlib import closing
 from pathlib import Path
 
 from fctui.core.base.errors import FctuiError, cause_of
@@ -31,7 +32,8 @@ def follow() -> None:
         with engine_of(settings) as engine:
             rank = Rank(settings, hardware, engine, number=group.rank, ranks=group.size, timesteps=timesteps)
             restore(rank.learner, checkpoint)
-            LockstepLoop(rank, group, Path(start.folder), timesteps).run()
+            with closing(rank):
+                LockstepLoop(rank, group, Path(start.folder), timesteps).run()
 
 
 def _exit_with_rank_0() -> None:
