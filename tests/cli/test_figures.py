@@ -18,6 +18,7 @@ from fctui.core.base.files import write_json
 from fctui.core.control import run_scores
 from fctui.core.export import seed_statistics
 from fctui.core.export.setting_labels import labels_of
+from fctui.core.runs.guidance import write_guidance
 from tests.support.folders import (
     append_records,
     log_episodes,
@@ -77,6 +78,11 @@ def test_a_label_names_what_differs(runs_dir, settings, phrases):
     labels = labels_of(seed_sets(list(map(RunData, runs))))
     assert labels.phrases == phrases
     assert labels.unnamed == (["b", "c", "d"] if "a" in settings[0] else [])
+
+
+def test_a_label_says_that_a_run_was_given_a_route(runs_dir):
+    write_guidance(run := make_run(runs_dir, "a", trainer="nes"), {})
+    assert labels_of([[RunData(run)]]).phrases[0].endswith(", given route")
 
 
 @pytest.mark.slow
