@@ -41,6 +41,8 @@ class Game:
     def legal_moves(self) -> list[int]: ...
     def reachable_moves(self) -> list[int]:
         """Also those that expose the mover's general."""
+    def repeating_moves(self) -> list[int]:
+        """The legal moves that lead to a position which has occurred before."""
     def push(self, move: int, /) -> bool:
         """Plays the move if it is legal, even after the game's end."""
     def pop(self) -> None: ...

@@ -71,6 +71,12 @@ Outcome Game::outcome(bool can_move) const {
     return {};
 }
 
+bool Game::has_recurred() const {
+    for (int plies = 4, last = reversible_plies(); plies <= last; plies += 2)
+        if (ago(plies).position.hash() == position().hash()) return true;
+    return false;
+}
+
 void Game::observe(int frames, uint8_t* out) const {
     const bool red = position().mover() == Red;
     const auto swap_sides = [](Piece piece) { return Piece(piece > 7 ? piece - 7 : piece > 0 ? piece + 7 : 0); };

@@ -60,6 +60,8 @@ public:
     bool chase_loses = true;
 
     Outcome outcome(bool can_move) const;
+    // Whether the present position has occurred before.
+    bool has_recurred() const;
     // The last `frames` boards, oldest first, turned to the mover, whose pieces become 1 to 7. Then 1 for Red.
     void observe(int frames, uint8_t* out) const;
 

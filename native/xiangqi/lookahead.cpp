@@ -34,10 +34,7 @@ bool Lookahead::extend(int parent, int action) {
 bool Lookahead::loses_by_repeating(Move move) {
     game_.play(move);
     bool loses = game_.outcome(true).reward < 0;
-    bool recurs = false;
-    for (int plies = 4; plies <= game_.reversible_plies(); plies += 2)
-        recurs |= game_.ago(plies).position.hash() == game_.position().hash();
-    if (recurs || game_.position().in_check())
+    if (game_.has_recurred() || game_.position().in_check())
         for (const Move reply : game_.position().legal()) {
             game_.play(reply);
             loses |= game_.outcome(true).reward > 0;

@@ -201,6 +201,16 @@ std::vector<int> numbers_of(const auto& moves) {
     return numbers;
 }
 
+std::vector<int> repeating_moves(Game& game) {
+    std::vector<int> numbers;
+    for (const Move move : game.position().legal()) {
+        game.play(move);
+        if (game.has_recurred()) numbers.push_back(number_of(move));
+        game.undo();
+    }
+    return numbers;
+}
+
 void bind_game(nb::module_& module) {
     nb::class_<Game>(module, "Game")
         .def(
@@ -220,6 +230,7 @@ void bind_game(nb::module_& module) {
         .def_rw("chase_loses", &Game::chase_loses)
         .def("legal_moves", [](const Game& game) { return numbers_of(game.position().legal()); })
         .def("reachable_moves", [](const Game& game) { return numbers_of(game.position().reachable()); })
+        .def("repeating_moves", &repeating_moves)
         .def("push",
              [](Game& game, int number) {
                  for (const Move move : game.position().legal())

@@ -117,6 +117,17 @@ def test_a_file_teaches_its_finished_legal_games_with_their_results(games):
         assert (ply["actions"] >= 0).sum() == len(game.legal_moves())
 
 
+def test_muzero_repeats_a_position_only_if_it_is_not_ahead():
+    game = Game(moves=[1 * 90 + 20, 82 * 90 + 65, 20 * 90 + 1])
+    assert game.repeating_moves() == [back := 65 * 90 + 82]
+    settings = Settings(mode="muzero", num_channels=8, num_simulations=1)
+    agent = Agent(make_network(settings), settings, Hardware(torch.device("cpu")), 0)
+    for chance_of_a_win, is_avoided in ((0, False), (5, True)):
+        agent.network.value[-1].bias.data[-1] = chance_of_a_win
+        searched = agent.search_games([game], explore=False)[1]
+        assert (searched.policy[searched.actions == action_of(back, False)] < 1e-6) == is_avoided
+
+
 @pytest.mark.slow
 def test_muzero_learns_a_teachers_moves_and_what_they_do(games):
     values = PRESETS["muzero-student"].values | {"teacher": str(games), "batch_size": 8, "mirror": False}

@@ -23,6 +23,7 @@ from fctui.xiangqi.mcts.search import Actions, Floats, Nodes, SearchResult, sear
 from fctui.xiangqi.settings import Settings
 
 Observations = NDArray[np.uint8]
+AHEAD_VALUE, REPEATING_PENALTY = 0.1, 20
 _NETWORKS: dict[str, type[Network]] = {"mlp": MlpNetwork, "graph": GraphNetwork, "conv": ResidualNetwork}
 
 
@@ -53,6 +54,13 @@ def notes_of(searched: SearchResult, red: NDArray[np.bool_]) -> Notes:
     notes["top_shares"][shown] = hundredths(searched.policy[rows, top])
     notes["top_values"][shown] = hundredths(searched.action_values[rows, top])
     return notes
+
+
+def _discourage_repeating(games: Sequence[Game], logits: Floats, actions: Actions, values: Floats) -> None:
+    """Where the mover is ahead, lower the logits of moves that repeat. A learned model sees no draw in it."""
+    for row in np.flatnonzero(values > AHEAD_VALUE).tolist():
+        for move in games[row].repeating_moves():
+            logits[row, actions[row] == action_of(move, games[row].red_to_move)] -= REPEATING_PENALTY
 
 
 class RealRules:
@@ -152,6 +160,8 @@ class Agent:
                 if settings.mode == "muzero"
                 else RealRules(self, lookahead, seen, actions, rewards)
             )
+            if settings.mode == "muzero":
+                _discourage_repeating(games, model.roots.logits, actions, model.roots.values)
             options, seed = search_options(settings, explore=explore), self._random.getrandbits(64)
             searched = search(model, model.roots, options, seed, width=settings.tree_width, threads=threads)
         if not np.isfinite(searched.values).all():
