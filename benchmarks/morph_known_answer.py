@@ -24,13 +24,14 @@ from fctui.morph.initial_agents import new_agents
 from fctui.morph.learn.collector import Collector
 from fctui.morph.learn.device import Device
 from fctui.morph.learn.ppo import Learner, UpdateSettings
-from fctui.morph.presets import VARIED_DESIGNS
 from fctui.morph.scene_setup import scene_of
 from fctui.morph.settings import Settings
 from fctui.morph.world.arena import Arena
 from fctui.morph.world.bodies import first_design, skeleton
 
 STEPS, MASS_COST = 64, 0.5
+SETTINGS = {"scale_log_std": 1, "attr_log_std": -1, "design_lr": 3e-3}
+"""Without --equal-legs, which would tell the learner a part of the answer."""
 
 
 @contextmanager
@@ -117,4 +118,4 @@ if __name__ == "__main__":
     args = parser.parse_args()
     with threadpool_limits(1, "blas"):
         header = ("Body", "Seed", "Default", "Best", "Learnt", "Share of the gain", "Seconds")
-        print_table(header, rows(args, VARIED_DESIGNS | dict(word.split("=") for word in args.set)))
+        print_table(header, rows(args, SETTINGS | dict(word.split("=") for word in args.set)))

@@ -116,19 +116,22 @@ def sumo(bench):
     bench.match(standing, standing)
 
 
+def wrestler(bench):
+    """It plays a standing ant that it has never met, and itself after a quarter of its training."""
+    standing = bench.train("standing", 300, "--preset", "standing")
+    name = bench.train("wrestler", 1800 if bench.threads == 1 else 900, "--preset", "wrestler")
+    files = CHECKPOINTS.periodic(bench.runs_dir / name)
+    quarter = min(files, key=lambda file: abs(file.timesteps - files[0].timesteps / 4))
+    for rival in (standing, quarter.path):
+        bench.match(name, rival, "--games", 400)
+
+
 def designed(kind):
     def result(bench):
         bench.play(name := bench.train(kind, 900, "--preset", f"quick-{kind}"))
         bench.design_shift(name)
 
     return result
-
-
-def dev_against_fixed(bench):
-    """The two learn against each other in one run. `fctui morph experiment` has no limit of time."""
-    name = bench.train("dev-v-fixed", 180, "--preset", "dev-v-fixed")
-    bench.match(f"{name}:0", f"{name}:1", "--ckpt", "latest", "--games", 400)
-    bench.design_shift(name)
 
 
 RESULTS = {
@@ -138,9 +141,9 @@ RESULTS = {
     "humanoid": solo("humanoid", 2700, "--preset", "humanoid"),
     "race": race,
     "sumo": sumo,
+    "wrestler": wrestler,
     "dev": designed("dev"),
     "evo": designed("evo"),
-    "dev-v-fixed": dev_against_fixed,
 }
 
 if __name__ == "__main__":

@@ -37,9 +37,11 @@ COMPETEVO: Values = {
 _STEADY: Values = {"num_envs": 128, "min_batch_size": 8192, "mini_batch_size": 1024, "final_lr_share": 0.2}
 _RACE = _STEADY | {"env_name": "run-to-goal-ants-v0", "warmup_epochs": 60, "termination_epoch": 1000}
 _SUMO = _STEADY | {"env_name": "robo-sumo-ants-v0", "termination_epoch": 1000, "tau": 0.95}
-VARIED_DESIGNS: Values = {"scale_log_std": 1, "attr_log_std": -1, "design_lr": 3e-3}
+_VARIED_DESIGNS: Values = {"equal_legs": True, "scale_log_std": 0.8, "attr_log_std": -1, "design_lr": 2e-3}
 """A design has one sample to an episode. With less noise, its effect is lost in that of the controller."""
-_DEV_V_FIXED = VARIED_DESIGNS | {"bodies": "dev-ant,ant", "eval_interval": 300}
+_SMALL_BATCHES: Values = {"num_envs": 96, "min_batch_size": 4096, "eval_interval": 1000}
+_DEV_V_FIXED = _VARIED_DESIGNS | _SMALL_BATCHES | {"bodies": "dev-ant,ant"}
+_WRESTLING = _SUMO | {"observation": "rival-legs", "reward": "wrestling", "termination_epoch": 300}
 OF_BODIES: dict[str, Values] = {"spider": {"control_log_std": -1.6}}
 """What a species needs beside an ant's settings."""
 
@@ -61,6 +63,13 @@ PRESETS = {
         | {"policy_net": "128,128", "value_net": "128,128", "eval_interval": 300}
         | {"policy_lr": 6e-4, "final_lr_share": 0.05},
     ),
+    "wrestler": Preset(
+        "an ant learns to throw and push its earlier checkpoints, whose legs it sees",
+        _WRESTLING
+        | {"total_timesteps": 8_000_000, "warmup_epochs": 40, "eval_interval": 1000, "symmetric_nets": True}
+        | {"use_opponent_sample": True, "delta": 0, "mirror_share": 0.125, "untrained_share": 0.6}
+        | {"policy_net": "128,128", "value_net": "128,128", "policy_lr": 8e-4, "final_lr_share": 0.05},
+    ),
     "quick-dev": Preset(
         "an ant learns to run, and the sizes of its legs",
         {"bodies": "dev-ant", "total_timesteps": 1_500_000, "final_lr_share": 0.2},
@@ -76,19 +85,22 @@ PRESETS = {
     ),
     "dev-v-fixed": Preset(
         "a dev ant and a fixed ant learn to race each other",
-        _RACE | _DEV_V_FIXED | {"total_timesteps": 1_600_000, "warmup_epochs": 50},
+        _RACE
+        | _DEV_V_FIXED
+        | {"total_timesteps": 1_700_000, "warmup_epochs": 200, "dense_floor": 0.97, "final_log_std": -1.4}
+        | {"policy_lr": 1.3e-3, "gamma": 0.995},
     ),
     "dev-v-fixed-sumo": Preset(
         "a dev ant and a fixed ant learn to wrestle each other",
-        _SUMO
+        _WRESTLING
         | _DEV_V_FIXED
-        | {"total_timesteps": 4_500_000, "observation": "rival-legs", "reward": "wrestling"}
-        | {"warmup_epochs": 25, "design_warmup_epochs": 25, "final_log_std": -1.9},
+        | {"total_timesteps": 3_000_000, "warmup_epochs": 90, "design_warmup_epochs": 90}
+        | {"final_log_std": -1.3},
     ),
     "humanoid": Preset(
         "one humanoid learns to run",
         _STEADY
-        | {"env_name": "run-to-goal-human-v0", "total_timesteps": 5_000_000}
+        | {"env_name": "run-to-goal-human-v0", "total_timesteps": 8_000_000}
         | {"policy_net": "128,128", "value_net": "128,128", "control_log_std": -1.6, "final_log_std": -2.2}
         | {"policy_lr": 4e-4, "tau": 0.95},
     ),

@@ -20,13 +20,20 @@ from fctui.morph.settings import DEFAULT_DESIGN, FROZEN_DESIGNS, MULTI_AGENT, MU
 from fctui.morph.world.specs import Scene
 
 MAX_BATCH_BYTES = 8 << 30
-_OF_ONE_GAME = ("bodies", "runner_type", "frozen_agents", "stop_at_success_rate", *FROZEN_DESIGNS)
-_RELEASED = {"design_return": "lambda"}
+_OF_ONE_GAME = (
+    "bodies",
+    "runner_type",
+    "frozen_agents",
+    "stop_at_success_rate",
+    "symmetric_nets",
+    *FROZEN_DESIGNS,
+)
+_RELEASED = {"design_return": "lambda", "equal_legs": False, "symmetric_nets": False}
 """What a stored run does that has no value for these settings."""
 # For each kind of body, the settings that are built into an agent, and so come with a parent's.
 _BUILT_IN = {
     "fixed": ("policy_net",),
-    "dev": ("dev_control_net", "dev_design_net", "use_entire_obs"),
+    "dev": ("dev_control_net", "dev_design_net", "equal_legs", "use_entire_obs"),
     "evo": (
         *("evo_control_net", "evo_design_net", "evo_skeleton_net", "skel_transform_nsteps", "enable_remove"),
         *("min_body_depth", "max_body_depth", "min_nchild", "max_nchild", "robot_param_scale"),
@@ -54,6 +61,8 @@ def prepare_run(values: Values, previous_facts: Values | None) -> Prepared:
     if parent:
         _check_built_in(parent, settings)
     scene = scene_of(settings)
+    if settings.symmetric_nets:
+        _check_symmetry(settings, scene, parent)
     settings = dataclasses.replace(
         settings,
         env_name=env_id(settings.env_name),
@@ -98,8 +107,9 @@ def steps_in_another_game(values: Values) -> int:
 def _check_built_in(parent: Checkpoint, settings: Settings) -> None:
     """Refuse settings that ask for other networks or growth than the parent's agents have."""
     kinds = dict.fromkeys(creature.kind for creature in scene_of(settings).creatures)
-    names = [name for kind in kinds for name in _BUILT_IN[kind] if name in parent.card.settings]
-    before = build(Settings, {name: parent.card.settings[name] for name in names})
+    stored = _RELEASED | parent.card.settings
+    names = [name for kind in kinds for name in _BUILT_IN[kind] if name in stored]
+    before = build(Settings, {name: stored[name] for name in names})
 
     def meaning(of: Settings, name: str) -> object:
         return layers_of(of, name) if name.endswith("_net") else getattr(of, name)
@@ -111,6 +121,20 @@ def _check_built_in(parent: Checkpoint, settings: Settings) -> None:
         raise InputError(
             f"the networks and growth of {parent.path.name} cannot change; give its own {flags}", differing[0]
         )
+
+
+def _check_symmetry(settings: Settings, scene: Scene, parent: Checkpoint | None) -> None:
+    if (
+        not scene.in_ring
+        or settings.observation == "original"
+        or any(each.name != "ant" for each in scene.creatures)
+    ):
+        cause = "needs fixed ants in a ring, with --observation relative or rival-legs"
+    elif parent and not parent.card.settings.get("symmetric_nets"):
+        cause = f"cannot continue {parent.path.name}, whose networks are not symmetric"
+    else:
+        return
+    raise InputError(f"--symmetric-nets {cause}; give --no-symmetric-nets", "symmetric_nets")
 
 
 def _with_parent(values: Values) -> Values:

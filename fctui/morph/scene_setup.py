@@ -75,7 +75,12 @@ def policy_spec_of(settings: Settings, creature: Creature) -> PolicySpec:
         return PolicySpec(control=layers_of(settings, "policy_net"))
     control, design = (layers_of(settings, f"{creature.kind}_{head}_net") for head in ("control", "design"))
     if creature.kind == "dev":
-        return PolicySpec(control=control, design=design, sees_design=settings.use_entire_obs)
+        return PolicySpec(
+            control=control,
+            design=design,
+            sees_design=settings.use_entire_obs,
+            equal_legs=settings.equal_legs,
+        )
     return PolicySpec(control=control, design=design, skeleton=layers_of(settings, "evo_skeleton_net"))
 
 

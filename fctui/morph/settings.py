@@ -121,6 +121,9 @@ class Settings:
         "64,64", "A fixed body's policy: the widths, after relu or sigmoid if it is not tanh.", "Networks",
         change="fixed")
     value_net: str = setting("64,64", "A fixed body's critic.", "Networks", change="fixed")
+    symmetric_nets: bool = setting(
+        False, "For fixed ants in a ring: the networks treat left and right alike, and learn faster.",
+        "Networks", change="fixed")
     control_log_std: float = setting(
         -1.0, "The initial log std of the motors' noise.", "Networks", change="fixed", at_least=-20,
         at_most=5)
@@ -150,6 +153,9 @@ class Settings:
     scale_log_std: float = setting(
         0.0, "The sizes' noise starts at a fifth of e to this power.", "Dev bodies", change="fixed",
         at_least=-20, at_most=5)
+    equal_legs: bool = setting(
+        False, "Learn five sizes that all legs share, which takes far fewer episodes.", "Dev bodies",
+        change="fixed")
     use_entire_obs: bool = setting(
         False, "The control network sees the design.", "Dev bodies", change="fixed")
 

@@ -80,12 +80,16 @@ def test_dense_rewards_in_flight(env_name, height, expected):
     assert arena.step(actions).dense[:, 0] == pytest.approx(expected, abs=0.1, rel=0.02)
 
 
-def test_wrestling_pays_the_one_who_pushes_what_it_costs_the_other():
-    """Both drift outwards at 2 m/s, agent 0 behind agent 1. The outward speeds cancel."""
+def test_wrestling_pays_for_pushing_for_being_lower_and_for_the_opponents_tilt():
+    """Both drift outwards at 2 m/s. Agent 0 is 1.5 m behind agent 1, which is 3 m higher and on its side."""
     arena = posed("robo-sumo-ants", (0.5, 0, 2), (2, 0, 5), reward="wrestling")
     for seat in arena.world.seats:
         seat.qvel[0, 0] = 2
-    assert arena.step(rest(arena)).dense[:, 0] == pytest.approx([2 + 3 * 2, -2 - 3 * 2], abs=0.01)
+    arena.world.seats[1].qpos[0, 3:7] = 0.5**0.5, 0.5**0.5, 0, 0
+    arena.step(rest(arena))  # pays for the change of tilt
+    approach, push, outwards, lower = 2, 2, 1.5 * 2 - 0.5 * 2, 2 * 3
+    expected = [approach + push + outwards + lower + 12, -approach - push + outwards - lower - 2]
+    assert arena.step(rest(arena)).dense[:, 0] == pytest.approx(expected, abs=0.05)
 
 
 def test_wrestlers_start_on_the_ring_from_either_side():

@@ -33,6 +33,16 @@ def test_a_designs_return_spans_epochs_and_a_goal_counts_as_if_the_episode_went_
     assert np.array_equal([stages[0].actions[0].clip(-1, 1) for stages, _ in returns], first_designs)
 
 
+def test_a_fall_in_a_race_of_two_counts_as_if_the_episode_went_on():
+    task = scene("run-to-goal-devants")
+    role = Role(untrained(task.creatures[0]), sampled=True)
+    collector = Collector(task, 1, 1, lambda *_: role, {0: [(0, slice(0, 1))]}, 2, np.random.default_rng(0))
+    collector.collect(lambda _: np.ones((2, 1)), lambda: True)
+    collector.samplers[0].arena.world.seats[0].qpos[0, 2] = 1.5  # too high, in the third step of six
+    collector.collect(lambda _: np.ones((2, 1)), lambda: True)
+    assert [total for _, total in collector.rollouts[0].episodes] == [6]
+
+
 def designs_of(run, which="latest"):
     return [agent.typical_design() for agent in checkpoint_at(run, which).agents]
 
@@ -41,6 +51,18 @@ def test_the_design_waits_for_its_warm_up(train):
     run = train("run", "--bodies", "dev-ant", "--design-warmup-epochs", 2)
     assert np.array_equal(designs_of(run, "0"), designs_of(run))
     assert not np.array_equal(designs_of(run, "0"), designs_of(train("run", steps=48)))
+
+
+def test_equal_legs_stay_equal_as_they_learn_and_vary_only_by_noise(train):
+    run = train("run", "--bodies", "dev-bug", "--equal-legs")
+    (agent,), random = checkpoint_at(run, "latest").agents, np.random.default_rng(0)
+    noisy, means = (agent.design(2, random, sampled=flag)[0].reshape(2, 6, 5) for flag in (True, False))
+    assert (noisy == noisy[:, :1]).all() and (noisy[0] != noisy[1]).all()
+    assert (means == means[0, 0]).all() and (means.ravel()[:30] != designs_of(run, "0")[0]).all()
+    assert (
+        "give its own --equal-legs"
+        in train("fork", "--init-from", "run", "--no-equal-legs", steps=48, code=2).err
+    )
 
 
 @pytest.mark.slow

@@ -19,6 +19,7 @@ def test_an_experiment_trains_through_the_queue_and_reports_again_without_traini
     pairings = [(each["control"], each["seed"], each["rival_seed"]) for each in report["pairings"]]
     assert pairings == [(control, *seeds) for control in (0, 1) for seeds in ((1, 1), (5, 5), (1, 5), (5, 1))]
     assert {each["wins"] + each["draws"] + each["losses"] for each in report["pairings"]} == {2}
+    assert report["pairings"][-1]["run"] == "experiment-dev-ant-race-control-s5"
     assert Image.open(report["picture"]).size == (3 * PORTRAIT_SIZE[0], PORTRAIT_SIZE[1])
     learnt, control = (
         checkpoint_at(runs_dir / f"experiment-dev-ant-race{part}-s5", "latest") for part in ("", "-control")

@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
     print_progress(f"The bodies are in {picture}. Playing {args.games} games for each pair of seeds")
     pairings = list(results.pairings(experiment, args.games))
     if args.json:
-        print_json({"picture": str(picture), "pairings": list(map(_values_of, pairings))})
+        print_json({"picture": str(picture), "pairings": [_values_of(each, experiment) for each in pairings]})
     else:
         _print_results(pairings)
 
@@ -77,9 +77,10 @@ def _experiment_of(args: argparse.Namespace) -> Experiment:
     )
 
 
-def _values_of(pairing: "Pairing") -> Values:
+def _values_of(pairing: "Pairing", experiment: Experiment) -> Values:
     return (
-        {name: getattr(pairing.contest, name) for name in ("body", "task", "control")}
+        {"run": experiment.run_of(pairing.contest, pairing.seed).name}
+        | {name: getattr(pairing.contest, name) for name in ("body", "task", "control")}
         | {name: getattr(pairing.tally, name) for name in ("wins", "draws", "losses")}
         | {name: getattr(pairing, name) for name in ("seed", "rival_seed", "win_rate", "interval", "verdict")}
     )

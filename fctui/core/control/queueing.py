@@ -246,8 +246,15 @@ def enqueue_again(
     environment: Mapping[str, str] | None = None,
 ) -> None:
     """Queue a resume of the run, unless it is already live: a sweep and `resume_all` may both try."""
-    try:
+    with unless_live(run):
         enqueue(plan_resume(run, values), runs_dir, time_limit, cluster, environment=environment)
+
+
+@contextmanager
+def unless_live(run: Run) -> Iterator[None]:
+    """Ignore a refusal to queue the run if it is already live."""
+    try:
+        yield
     except InputError:
         if not run.status().live:
             raise

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from fctui.morph.agents.networks import GraphNetwork, Network, Shapes, Weights
+from fctui.morph.world.animals import SIZE_NAMES
 from fctui.morph.world.arena import Arena
 from fctui.morph.world.bodies import body_of, first_design, skeleton
 from fctui.morph.world.skeleton import ATTRIBUTE_NAMES
@@ -56,7 +57,8 @@ def _heads(creature: Creature, brain: PolicySpec) -> dict[str, Network]:
     sizes, motors = len(first_design(creature)), len(body_of(creature).motors)
     hidden = 1 + sizes if sizes and not brain.sees_design else 0
     control = {"control": Network("control", inputs, brain.control, motors, skipped=hidden)}
-    return control | ({"design": Network("design", sizes, brain.design, sizes)} if sizes else {})
+    chosen = len(SIZE_NAMES) if brain.equal_legs else sizes
+    return control | ({"design": Network("design", chosen, brain.design, chosen)} if sizes else {})
 
 
 class Agent:
@@ -75,9 +77,10 @@ class Agent:
     ) -> "Agent":
         agent = cls(creature, brain, {})
         dev = creature.kind == "dev"
+        random_input = dev and not brain.equal_legs
         log_stds = {"control": control_log_std, "design": design_log_std + DEV_NOISE * dev}
         for name, head in agent.heads.items():
-            agent.weights |= head.fresh_weights(random, 1 if dev and name == "design" else 0.1)
+            agent.weights |= head.fresh_weights(random, 1 if random_input and name == "design" else 0.1)
             if name in log_stds:
                 agent.weights[f"{name}.log_std"] = np.full(head.outputs, log_stds[name], np.float32)
         return agent
@@ -101,15 +104,18 @@ class Agent:
     def design(
         self, count: int, random: np.random.Generator, *, sampled: bool
     ) -> tuple[Floats, list[Decision]]:
-        """Design bodies for `count` episodes. A dev policy's input is random, so even its mean varies."""
+        """Design bodies for `count` episodes. Even a dev policy's mean varies, unless its legs are equal."""
         noise = random if sampled else None
         designs = np.repeat(self.weights.get(FROZEN_DESIGN, first_design(self.creature))[None], count, axis=0)
         if not self.learns_design:
             return designs, []
         if self.creature.kind == "dev":
-            seeds = random.uniform(-1, 1, designs.shape).astype(np.float32)
-            sizes = self._gaussian("design", seeds, noise)
-            return sizes.clip(-1, 1), [Decision("design", seeds, sizes)]
+            inputs = np.ones((count, self.heads["design"].inputs), np.float32)
+            if not self.brain.equal_legs:
+                inputs[:] = random.uniform(-1, 1, inputs.shape)
+            sizes = self._gaussian("design", inputs, noise)
+            repeats = designs.shape[1] // sizes.shape[1]
+            return np.tile(sizes.clip(-1, 1), repeats), [Decision("design", inputs, sizes)]
 
         bones, decisions = skeleton(self.creature), []
         for _ in range(bones.growth.steps):

@@ -84,11 +84,8 @@ class Experiment:
 
     def _enqueue(self, plans: Sequence[Plan | None], say: Callable[[str], None]) -> None:
         for plan in filter(None, plans):
-            try:
+            with queueing.unless_live(plan.run):  # the same command in another terminal may be quicker
                 say(f"Queued {queueing.enqueue(plan, self.runs_dir, None, self.cluster).name}")
-            except InputError:
-                if not plan.run.status().live:  # else the same command in another terminal was quicker
-                    raise
 
     def wait(self, say: Callable[[str], None]) -> None:
         """Wait until every run is complete, and queue each control once its design is learnt."""

@@ -1,13 +1,14 @@
 """Gradient steps on one network, whose weights are views of one vector."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 import numpy as np
 
 from fctui.core.base.errors import DivergedError
-from fctui.morph.agents.networks import Tensors, Weights
+from fctui.morph.agents.networks import Tensor, Tensors, Weights
 from fctui.morph.learn.device import Device
 from fctui.morph.world.specs import Array
 
@@ -22,6 +23,8 @@ class Method:
     momentum: float
     weight_decay: float
     max_norm: float = math.inf
+    mirror: Callable[[Weights], Weights] | None = None
+    """Reorders the weights and changes their signs. They are kept equal to what it returns."""
 
 
 class Optimiser:
@@ -37,13 +40,10 @@ class Optimiser:
         steps: Array | None = None,
     ) -> None:
         """A stored `moments` and `steps` are used only if they fit: --fix-control-std changes their shape."""
-        self._weights, self._method, self._device = weights, method, device
+        self._weights, self._names, self._method, self._device = weights, names, method, device
         self.vector = device.put(np.concatenate([weights[name].ravel() for name in names]))
-        edges = pairwise(accumulate((weights[name].size for name in names), initial=0))
-        self.tensors = {
-            name: self.vector[start:stop].reshape(weights[name].shape)
-            for name, (start, stop) in zip(names, edges, strict=True)
-        }
+        self.tensors = self._views(self.vector)
+        self._twins = self._tie(method.mirror) if method.mirror else None
         self._moments, self._steps = device.put(np.zeros((2, len(self.vector)), np.float32)), 0
         if (
             moments is not None
@@ -56,10 +56,31 @@ class Optimiser:
             self._steps = int(steps[0])
         self.publish()
 
+    def _views(self, vector: Tensor) -> Tensors:
+        edges = pairwise(accumulate((self._weights[name].size for name in self._names), initial=0))
+        return {
+            name: vector[start:stop].reshape(self._weights[name].shape)
+            for name, (start, stop) in zip(self._names, edges, strict=True)
+        }
+
+    def _tie(self, mirror: Callable[[Weights], Weights]) -> tuple[Tensor, Tensor]:
+        """Give each weight the value of its twin. Return the twins' places in `vector`, and their signs."""
+        places = np.arange(len(self.vector))
+        mirrored = mirror(self._views(places + 1))
+        numbers = np.concatenate([mirrored[name].ravel() for name in self._names])
+        twins, signs = abs(numbers) - 1, np.sign(numbers).astype(np.float32)
+        factors = np.where(twins == places, signs > 0, np.where(twins < places, signs, 1)).astype(np.float32)
+        put = self._device.put
+        self.vector[...] = self.vector[put(np.minimum(twins, places))] * put(factors)
+        return put(twins), put(signs)
+
     def step(self, gradients: Tensors, rate: float) -> None:
         """Take one step down the gradients, which were computed from `tensors`."""
         method, (mean, square) = self._method, self._moments
         gradient = self._device.library.concatenate([gradients[name].ravel() for name in self.tensors])
+        if self._twins:
+            twins, signs = self._twins
+            gradient = 0.5 * (gradient + gradient[twins] * signs)
         if not math.isfinite(norm := math.sqrt(gradient @ gradient)):
             raise DivergedError("the loss is no longer finite")
         if norm > method.max_norm:

@@ -16,6 +16,7 @@ from fctui.morph.agents.agent import Agent, Decision, critic_network
 from fctui.morph.agents.networks import Tensor, Weights
 from fctui.morph.learn.device import Device
 from fctui.morph.learn.losses import Likelihood, squared_error
+from fctui.morph.learn.mirror import mirrored_weights, observation_reflection
 from fctui.morph.learn.optimiser import Method, Optimiser
 from fctui.morph.learn.rollout import Rollout, advantages_of
 from fctui.morph.scene_setup import layers_of
@@ -92,7 +93,7 @@ class Learner:
         actions = rollout.actions.reshape(advantages.size, -1)
         if self.agent.creature.kind == "evo":  # a row for each slot, though the torso has no motor
             actions = np.pad(actions, ((0, 0), (1, 0)))[..., None]
-        learnt = {"control": observations, "value": observations}
+        learnt = ["control", "value"]
 
         stopped, (critic_random,) = threading.Event(), self._random.spawn(1)
         fit_critic = partial(self._fit_critic, observations, returns.ravel(), critic_random)
@@ -112,15 +113,19 @@ class Learner:
             by_lambda = [(stages, returns.item(time, column)) for time, column, stages in rollout.designs]
             self._designs += by_lambda if settings.design_return == "lambda" else rollout.episodes
         if len(self._designs) >= min(DESIGN_EPISODES, rollout.width):
-            learnt |= self._update_design_heads(update)
+            learnt += self._update_design_heads(update)
 
         log_std = self._optimisers["control"].tensors.get(_LOG_STD, self.agent.weights[_LOG_STD])
         log_std[...] = log_std.clip(max=update.most_log_std)
         check_weights([self._optimisers[name].vector for name in learnt])
-        for name, inputs in learnt.items():
+        for name in learnt:
             self._optimisers[name].publish()
-            if name in ("control", "value"):  # the design stages' inputs are in ±1 already
-                self._update_normaliser(name, inputs)
+        if settings.symmetric_nets:
+            observations = np.concatenate(
+                [observations, observation_reflection(self.agent.creature)(observations)]
+            )
+        for name in ("control", "value"):  # the design stages' inputs are in ±1 already
+            self._update_normaliser(name, observations)
         return statistics | {
             "explained_variance": float(1 - advantages.var() / (returns.var() + 1e-8)),
             "std": float(np.exp(self.agent.weights[_LOG_STD]).mean()),
@@ -145,6 +150,10 @@ class Learner:
         fixed_noise = {"control": settings.fix_control_std, "design": settings.fix_attr_std and kind == "evo"}
         if not fixed_noise.get(network, True):
             names.append(f"{network}.log_std")
+        if settings.symmetric_nets:
+            method = replace(
+                method, mirror=partial(mirrored_weights, self._networks[network], self.agent.creature)
+            )
         return Optimiser(
             self._weights(network),
             names,
@@ -227,22 +236,21 @@ class Learner:
         counted: Floats = inputs[..., -1:] * affected[:, None]
         return counted
 
-    def _update_design_heads(self, update: UpdateSettings) -> dict[str, Floats]:
-        """Update the design heads and return their inputs. Their baseline is the batch's mean return."""
+    def _update_design_heads(self, update: UpdateSettings) -> list[str]:
+        """Update the design heads and return their names. Their baseline is the batch's mean return."""
         by_head: defaultdict[str, list[tuple[Decision, float]]] = defaultdict(list)
         for stages, value in self._designs:
             for stage in stages:
                 by_head[stage.head].append((stage, value))
-        self._designs, learnt = [], {}
-        settings = update.settings
+        self._designs, settings = [], update.settings
         sizes_rate = settings.policy_lr if settings.design_lr is None else settings.design_lr
         for head, samples in by_head.items():
             rate = sizes_rate if head == "design" else settings.policy_lr
-            learnt[head] = np.concatenate([stage.inputs for stage, _ in samples])
+            inputs = np.concatenate([stage.inputs for stage, _ in samples])
             actions = np.concatenate([stage.actions for stage, _ in samples])
             returns = np.array([value for _, value in samples], np.float32)
-            self._update_head(head, learnt[head], actions, returns, rate, update)
-        return learnt
+            self._update_head(head, inputs, actions, returns, rate, update)
+        return list(by_head)
 
     @np.errstate(all="ignore")
     def _fit_critic(

@@ -13,7 +13,6 @@ from fctui.morph.world.specs import Array, Floats
 
 Seating = list[tuple[int, slice]]
 """The seats that a learner's steps come from, each with its envs."""
-_STILL_RUNNING = (Outcome.GOAL, Outcome.BEATEN, Outcome.DEAD_HEAT, Outcome.RIVAL_FELL)
 
 
 def advantages_of(
@@ -71,6 +70,7 @@ class Rollout:
 
     def after_step(self, time: int, sampler: Sampler, step_result: StepResult, rewards: Array) -> None:
         """Store the actions, rewards and endings. Call it before the ended envs restart."""
+        racing = len(sampler.arena.scene.creatures) == 2 and not sampler.arena.scene.in_ring
         for seat, envs, columns in self._blocks[sampler]:
             self.actions[time, columns] = sampler.actions[seat][envs]
             self.rewards[time, columns] = rewards[seat, envs]
@@ -80,8 +80,11 @@ class Rollout:
                 if step_result.cut_short[env]:
                     self.last_states.append((time, column, sampler.observations[seat][env].copy()))
                 total = self._returns.item(column)
-                if step_result.cut_short[env] or step_result.outcomes[seat, env] in _STILL_RUNNING:
-                    # As if it had gone on, or a body that reached its goal sooner would have earned less.
+                if step_result.cut_short[env] or (
+                    racing and step_result.outcomes[seat, env] != Outcome.UNSTABLE
+                ):
+                    # As if it had gone on. Else a body that reached its goal sooner would earn less, and
+                    # falls, which only draw a race, would outweigh speed.
                     total *= (MAX_STEPS - 1) / max(1, sampler.arena.world.steps.item(env) - 1)
                 if decisions := sampler.decisions[seat].get(env):
                     self.episodes.append((decisions, total + rewards.item(seat, env)))

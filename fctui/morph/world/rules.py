@@ -15,10 +15,10 @@ SPARSE_REWARD = 1000
 _RUNNING_HEIGHTS = {"ant": 0.28, "bug": 0.36, "spider": 0.3, "humanoid": 1.0}
 _CEILINGS = {"dev-ant": 1.2, "dev-spider": 1.2, "humanoid": 2.0}
 _CLEARANCE, _SIDESTEP = 2.0, 1.5
-_UPRIGHTNESS_WEIGHTS = {"shaped": (100, 200), "wrestling": (100, 150)}
+_UPRIGHTNESS_WEIGHTS = {"shaped": (100, 200), "wrestling": (150, 200)}
 """Of a creature's own, and of its opponent's."""
-_PUSHING_DISTANCES = (1.2, 2.0)
-"""`wrestling` pays for approaching until the first, and for pushing within the second."""
+_WRESTLING_DISTANCE = 2.0
+"""Within this, `wrestling` counts what happens to the opponent as a creature's own doing."""
 _CONTACT_DISTANCE = 1.0
 """Approaching is not rewarded within this distance: it leads on top of the opponent, where an ant is stuck.
 """
@@ -269,12 +269,12 @@ class Ring(Rules):
             reward = approach + 3 * self._outward_speed(1 - index) + 2 * (rival.z - seat.z)
             reward += self._tipping(index) - 0.01 * effort
         elif self.scene.reward == "wrestling":
-            # Pushing pays from either side, so a defender gains by resisting. Being low does not pay by
-            # itself, as a design would then shorten its legs.
+            # The opponent's tilt pays for as long as it lasts: a critic soon cancels a reward for its change.
             push = np.einsum("ij,ij->i", rival.xy - self._xy[1 - index], offset) / (distance * STEP_SECONDS)
-            reward = approach * (distance > _PUSHING_DISTANCES[0]) + self._outward_speed(1 - index)
-            reward += (3 * push - self._outward_speed(index)) * (distance < _PUSHING_DISTANCES[1])
-            reward += self._tipping(index) - 0.5 * (1 - seat.rotation[:, 2, 2]) - 0.01 * effort
+            close = push - 0.5 * self._outward_speed(index) + 12 * _tilt(rival) + 2 * (rival.z - seat.z)
+            reward = approach * (distance > _CONTACT_DISTANCE) + close * (distance < _WRESTLING_DISTANCE)
+            reward += 1.5 * self._outward_speed(1 - index) + self._tipping(index)
+            reward -= 2 * _tilt(seat) + 0.01 * effort
         elif self._older:
             reward = self._posture(seat, effort) - self.position(seat)
         else:
@@ -298,6 +298,12 @@ class Ring(Rules):
             )
         else:
             step_result.sparse += SPARSE_REWARD * (2 * (paid.astype(int) - out) - late)
+
+
+def _tilt(seat: Seat) -> Array:
+    """Return 0 for an upright torso, and 2 for one on its back."""
+    tilt: Array = 1 - seat.rotation[:, 2, 2]
+    return tilt
 
 
 def rules_for(world: Simulation) -> Rules:

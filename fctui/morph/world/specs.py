@@ -96,6 +96,8 @@ class PolicySpec(msgspec.Struct, frozen=True, kw_only=True):
     """Chooses a dev body's sizes, or an evo body's attributes."""
     skeleton: Layers = Layers(())
     sees_design: bool = False
+    equal_legs: bool = False
+    """A dev body's design network has a constant input, and chooses one leg's sizes for all legs."""
 
 
 class Scene(msgspec.Struct, frozen=True, kw_only=True):
