@@ -13,22 +13,16 @@ from fctui.core.trainers.descriptor import Prepared
 from fctui.core.trainers.settings import Values, build, fields_of
 from fctui.morph.agents.agent import observation_shape
 from fctui.morph.checkpoints.format import Checkpoint
-from fctui.morph.initial_agents import errors_name_setting, new_agents, parent_of, same_game
+from fctui.morph.initial_agents import InitialAgents, errors_name_setting, new_agents, parent_of, same_game
+from fctui.morph.learn.mirror import is_symmetric
 from fctui.morph.locate import checkpoint_at, files_of, locate
 from fctui.morph.scene_setup import env_id, frozen_seat, layers_of, scene_of
 from fctui.morph.settings import DEFAULT_DESIGN, FROZEN_DESIGNS, MULTI_AGENT, MULTI_EVO, SELF_PLAY, Settings
 from fctui.morph.world.specs import Scene
 
 MAX_BATCH_BYTES = 8 << 30
-_OF_ONE_GAME = (
-    "bodies",
-    "runner_type",
-    "frozen_agents",
-    "stop_at_success_rate",
-    "symmetric_nets",
-    *FROZEN_DESIGNS,
-)
-_RELEASED = {"design_return": "lambda", "equal_legs": False, "symmetric_nets": False}
+_OF_ONE_GAME = ("bodies", "runner_type", "frozen_agents", "stop_at_success_rate", *FROZEN_DESIGNS)
+_RELEASED = {"design_return": "lambda"}
 """What a stored run does that has no value for these settings."""
 # For each kind of body, the settings that are built into an agent, and so come with a parent's.
 _BUILT_IN = {
@@ -61,8 +55,6 @@ def prepare_run(values: Values, previous_facts: Values | None) -> Prepared:
     if parent:
         _check_built_in(parent, settings)
     scene = scene_of(settings)
-    if settings.symmetric_nets:
-        _check_symmetry(settings, scene, parent)
     settings = dataclasses.replace(
         settings,
         env_name=env_id(settings.env_name),
@@ -83,6 +75,8 @@ def prepare_run(values: Values, previous_facts: Values | None) -> Prepared:
     if previous_facts is not None:
         return Prepared(dataclasses.asdict(settings), str(previous_facts.get("subject")), previous_facts)
     initial = new_agents(settings, parent)
+    if settings.symmetric_nets:
+        _check_symmetry(settings, scene, initial)
     names = [agent.creature.name for agent in initial.agents] * (
         2 if settings.runner_type == SELF_PLAY else 1
     )
@@ -107,7 +101,7 @@ def steps_in_another_game(values: Values) -> int:
 def _check_built_in(parent: Checkpoint, settings: Settings) -> None:
     """Refuse settings that ask for other networks or growth than the parent's agents have."""
     kinds = dict.fromkeys(creature.kind for creature in scene_of(settings).creatures)
-    stored = _RELEASED | parent.card.settings
+    stored = {"equal_legs": False} | parent.card.settings  # a released card lacks it
     names = [name for kind in kinds for name in _BUILT_IN[kind] if name in stored]
     before = build(Settings, {name: stored[name] for name in names})
 
@@ -123,15 +117,13 @@ def _check_built_in(parent: Checkpoint, settings: Settings) -> None:
         )
 
 
-def _check_symmetry(settings: Settings, scene: Scene, parent: Checkpoint | None) -> None:
-    if (
-        not scene.in_ring
-        or settings.observation == "original"
-        or any(each.name != "ant" for each in scene.creatures)
-    ):
+def _check_symmetry(settings: Settings, scene: Scene, initial: InitialAgents) -> None:
+    only_ants, frozen = {creature.name for creature in scene.creatures} == {"ant"}, frozen_seat(settings)
+    continued = [initial.agents[seat] for seat in initial.states if not frozen or seat != frozen[0]]
+    if not (only_ants and scene.in_ring) or settings.observation == "original":
         cause = "needs fixed ants in a ring, with --observation relative or rival-legs"
-    elif parent and not parent.card.settings.get("symmetric_nets"):
-        cause = f"cannot continue {parent.path.name}, whose networks are not symmetric"
+    elif not all(map(is_symmetric, continued)):
+        cause = "cannot continue an agent whose networks are not symmetric"
     else:
         return
     raise InputError(f"--symmetric-nets {cause}; give --no-symmetric-nets", "symmetric_nets")

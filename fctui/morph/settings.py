@@ -32,8 +32,8 @@ class Settings:
         " and nearest legs, and a clock. original: CompetEvo's.", "Task",
         change="fixed", choices=get_args(View))
     reward: str = setting(
-        "shaped", "The dense reward. wrestling: shaped, but in a ring it pays for pushing. standing: only for"
-        " staying up, and no sparse reward.", "Task", choices=get_args(Reward))
+        "shaped", "The dense reward. wrestling: shaped, but in a ring it pays for pushing and tilting the rival."
+        " standing: only for staying up, and no sparse reward.", "Task", choices=get_args(Reward))
     use_parse_reward: bool = setting(
         True, "In a race of two, crossing a goal line gives the sparse reward and ends the episode.", "Task")
     start_offset: float = setting(
@@ -128,7 +128,7 @@ class Settings:
         -1.0, "The initial log std of the motors' noise.", "Networks", change="fixed", at_least=-20,
         at_most=5)
     final_log_std: float | None = setting(
-        None, "If set, a cap on that log std falls linearly to this by the last step.", "Networks",
+        None, "If set, a cap on that log std moves linearly to this by the last step.", "Networks",
         change="live", at_least=-20, at_most=5)
     fix_control_std: bool = setting(False, "Do not learn that noise.", "Networks")
 

@@ -88,6 +88,12 @@ def test_it_resumes(fctui, run):
     assert run.status().timesteps > steps and run.episode_log.read_bytes().startswith(log)
 
 
+def test_a_fixed_setting_that_is_newer_than_a_run_cannot_change_on_a_resume(fctui, runs_dir):
+    shutil.copytree(FIXTURES / "1" / "morph", runs_dir / "old")
+    refusal = fctui("runs", "resume", "old", "equal-legs=yes", "total-timesteps=1M", code=2).err
+    assert "--equal-legs cannot change" in refusal
+
+
 @pytest.mark.parametrize(
     "profile", sorted(FIXTURES.glob("*/profile.toml")), ids=lambda path: path.parent.name
 )

@@ -32,6 +32,12 @@ def test_a_symmetric_policy_stays_symmetric_as_it_learns_and_resumes(train, shor
     mirrored = agent.act(observation_reflection(agent.creature)(views), None)
     assert action_reflection(agent.creature)(mirrored) == pytest.approx(agent.act(views, None), abs=1e-5)
     assert not same_weights(first, agent) and abs(mirrored).max() > 0.01
+    train("fork", "--init-from", "run", steps=80)
+
+
+def test_a_frozen_rival_cannot_become_a_symmetric_learner(train):
+    train("run", *SUMO, "--symmetric-nets", "--frozen-agents", 1)
+    assert "not symmetric" in train("fork", "--init-from", "run", "--frozen-agents", 0, steps=64, code=2).err
 
 
 @pytest.mark.parametrize(

@@ -155,6 +155,9 @@ def plan_resume(
     hidden = [fact for name, fact in trainer.reread.items() if name in values]
     facts = {name: fact for name, fact in config.facts.items() if name not in hidden}
     prepared = trainer.prepare(stored | values, facts)
+    if newer := values.keys() - stored.keys():  # than the run; the trainer knows what it did without them
+        without = trainer.prepare({key: values.get(key, old) for key, old in stored.items()}, facts)
+        stored |= {key: without.settings[key] for key in newer}
     changes = {
         key: (old, prepared.settings[key]) for key, old in stored.items() if old != prepared.settings[key]
     }

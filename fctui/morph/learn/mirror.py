@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fctui.morph.agents.agent import Agent
 from fctui.morph.agents.networks import Network, Weights
 from fctui.morph.world.bodies import body_of
 from fctui.morph.world.specs import Array, Creature
@@ -59,3 +60,8 @@ def mirrored_weights(network: Network, creature: Creature, weights: Weights) -> 
     if (name := f"{network.name}.log_std") in weights:
         mirrored[name] = weights[name][outputs.order]
     return mirrored
+
+
+def is_symmetric(agent: Agent) -> bool:
+    mirrored = mirrored_weights(agent.heads["control"], agent.creature, agent.weights)
+    return all(np.allclose(array, agent.weights[name], atol=1e-3) for name, array in mirrored.items())

@@ -9,7 +9,7 @@ from fctui.morph.agents.agent import Decision
 from fctui.morph.agents.sampler import Sampler
 from fctui.morph.world.rules import Outcome, StepResult
 from fctui.morph.world.simulation import MAX_STEPS
-from fctui.morph.world.specs import Array, Floats
+from fctui.morph.world.specs import Array, Floats, Scene
 
 Seating = list[tuple[int, slice]]
 """The seats that a learner's steps come from, each with its envs."""
@@ -24,6 +24,13 @@ def advantages_of(
     for time in reversed(range(len(rewards) - 1)):
         advantages[time] += carried[time] * advantages[time + 1]
     return advantages
+
+
+def _could_go_on(outcome: int, scene: Scene) -> bool:
+    """Whether an ending is no failure of the body. A fall only draws a race of two, where speed wins."""
+    if outcome == Outcome.FALL:
+        return scene.task == "run-to-goal" and len(scene.creatures) == 2
+    return outcome in (Outcome.GOAL, Outcome.BEATEN, Outcome.DEAD_HEAT, Outcome.RIVAL_FELL)
 
 
 class Rollout:
@@ -70,7 +77,6 @@ class Rollout:
 
     def after_step(self, time: int, sampler: Sampler, step_result: StepResult, rewards: Array) -> None:
         """Store the actions, rewards and endings. Call it before the ended envs restart."""
-        racing = len(sampler.arena.scene.creatures) == 2 and not sampler.arena.scene.in_ring
         for seat, envs, columns in self._blocks[sampler]:
             self.actions[time, columns] = sampler.actions[seat][envs]
             self.rewards[time, columns] = rewards[seat, envs]
@@ -80,11 +86,10 @@ class Rollout:
                 if step_result.cut_short[env]:
                     self.last_states.append((time, column, sampler.observations[seat][env].copy()))
                 total = self._returns.item(column)
-                if step_result.cut_short[env] or (
-                    racing and step_result.outcomes[seat, env] != Outcome.UNSTABLE
+                if step_result.cut_short[env] or _could_go_on(
+                    step_result.outcomes[seat, env], sampler.arena.scene
                 ):
-                    # As if it had gone on. Else a body that reached its goal sooner would earn less, and
-                    # falls, which only draw a race, would outweigh speed.
+                    # As if it had gone on, or a body that reached its goal sooner would have earned less.
                     total *= (MAX_STEPS - 1) / max(1, sampler.arena.world.steps.item(env) - 1)
                 if decisions := sampler.decisions[seat].get(env):
                     self.episodes.append((decisions, total + rewards.item(seat, env)))
