@@ -13,9 +13,9 @@ from fctui.core.runs.folder import Run
 
 PARTS = {
     "race": "--tasks race --set threads=2",
-    "sumo": "--tasks sumo",
+    "sumo": "--tasks sumo --seeds 4,5,6",
     "race-control": "--tasks race --control",
-    "sumo-control": "--tasks sumo --control",
+    "sumo-control": "--tasks sumo --seeds 4,5,6 --control",
     "species": "--species bug,spider --seeds 1",
     "evo": "--kinds evo --tasks race --seeds 1",
 }

@@ -42,8 +42,11 @@ _VARIED_DESIGNS: Values = {"equal_legs": True, "scale_log_std": 0.8, "attr_log_s
 _SMALL_BATCHES: Values = {"num_envs": 96, "min_batch_size": 4096, "eval_interval": 1000}
 _DEV_V_FIXED = _VARIED_DESIGNS | _SMALL_BATCHES | {"bodies": "dev-ant,ant"}
 _WRESTLING = _SUMO | {"observation": "rival-legs", "reward": "wrestling", "termination_epoch": 300}
-OF_BODIES: dict[str, Values] = {"spider": {"control_log_std": -1.6}}
-"""What a species needs beside an ant's settings."""
+_SPIDER: Values = {"control_log_std": -1.6}
+OF_SPECIES: dict[str, Values] = {
+    "spider": _SPIDER | {"final_log_std": -1.8, "scale_log_std": -0.3, "design_return": "episode"}
+}
+"""What a species needs beside an ant's settings. A spider's sizes range wider, and it often falls."""
 
 PRESETS = {
     "quick": Preset("one ant learns to run", {"env_name": "run-to-goal-ant-v0"}),
@@ -51,7 +54,7 @@ PRESETS = {
         "one spider learns to run",
         _STEADY
         | {"env_name": "run-to-goal-spider-v0", "total_timesteps": 3_000_000}
-        | OF_BODIES["spider"]
+        | _SPIDER
         | {"num_envs": 64, "eval_interval": 20},
     ),
     "quick-race": Preset("two ants learn to get past each other", _RACE | {"total_timesteps": 4_000_000}),
@@ -88,13 +91,13 @@ PRESETS = {
         _RACE
         | _DEV_V_FIXED
         | {"total_timesteps": 1_700_000, "warmup_epochs": 200, "dense_floor": 0.97, "final_log_std": -1.4}
-        | {"policy_lr": 1.3e-3, "gamma": 0.995},
+        | {"policy_lr": 1.3e-3, "gamma": 0.995, "design_return": "per-step"},
     ),
     "dev-v-fixed-sumo": Preset(
         "a dev ant and a fixed ant learn to wrestle each other",
         _WRESTLING
         | _DEV_V_FIXED
-        | {"total_timesteps": 3_000_000, "warmup_epochs": 90, "design_warmup_epochs": 90}
+        | {"total_timesteps": 3_500_000, "warmup_epochs": 90, "design_warmup_epochs": 90}
         | {"final_log_std": -1.3},
     ),
     "humanoid": Preset(

@@ -32,7 +32,7 @@ class Settings:
         " and nearest legs, and a clock. original: CompetEvo's.", "Task",
         change="fixed", choices=get_args(View))
     reward: str = setting(
-        "shaped", "The dense reward. wrestling: shaped, but in a ring it pays for pushing and tilting the rival."
+        "shaped", "The dense reward. wrestling: shaped, but in a ring it pays for pushing and tilting."
         " standing: only for staying up, and no sparse reward.", "Task", choices=get_args(Reward))
     use_parse_reward: bool = setting(
         True, "In a race of two, crossing a goal line gives the sparse reward and ends the episode.", "Task")
@@ -136,8 +136,9 @@ class Settings:
         1e-3, "The learning rate of a body's sizes or attributes. Unset: the policy's.", "Design",
         change="live")
     design_return: str = setting(
-        "episode", "What a design learns from. episode: the whole undiscounted return. lambda: CompetEvo's,"
-        " the first step's lambda-return.", "Design", choices=("episode", "lambda"))
+        "episode", "What a design learns from. episode: the whole undiscounted return. per-step: its mean,"
+        " so a fall costs nothing. lambda: CompetEvo's, the first step's lambda-return.", "Design",
+        choices=("episode", "per-step", "lambda"))
     design_warmup_epochs: int = setting(
         0, "Epochs in which only the controller learns, on the untrained designs.", "Design", change="live")
     frozen_design_agent0: str | None = setting(

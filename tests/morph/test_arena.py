@@ -87,7 +87,7 @@ def test_wrestling_pays_for_pushing_for_being_lower_and_for_the_opponents_tilt()
         seat.qvel[0, 0] = 2
     arena.world.seats[1].qpos[0, 3:7] = 0.5**0.5, 0.5**0.5, 0, 0
     arena.step(rest(arena))  # pays for the change of tilt
-    approach, push, outwards, lower = 2, 2, 1.5 * 2 - 0.5 * 2, 2 * 3
+    approach, push, outwards, lower = 2, 2 * 2, 1.5 * 2 - 0.5 * 2, 3
     expected = [approach + push + outwards + lower + 12, -approach - push + outwards - lower - 2]
     assert arena.step(rest(arena)).dense[:, 0] == pytest.approx(expected, abs=0.05)
 

@@ -29,18 +29,9 @@ def test_a_designs_return_spans_epochs_and_a_goal_counts_as_if_the_episode_went_
             seat.qpos[0, 0], seat.qpos[1, 2] = 4.5, 1.5  # past the goal, and too high
         collector.collect(lambda _: np.array([[1.0, 10, 100]]), lambda: True)
         returns += collector.rollouts[0].episodes
-    assert [total for _, total in returns] == [6 * 1, 3 * 10, 6 * 100]
-    assert np.array_equal([stages[0].actions[0].clip(-1, 1) for stages, _ in returns], first_designs)
-
-
-def test_a_fall_in_a_race_of_two_counts_as_if_the_episode_went_on():
-    task = scene("run-to-goal-devants")
-    role = Role(untrained(task.creatures[0]), sampled=True)
-    collector = Collector(task, 1, 1, lambda *_: role, {0: [(0, slice(0, 1))]}, 2, np.random.default_rng(0))
-    collector.collect(lambda _: np.ones((2, 1)), lambda: True)
-    collector.samplers[0].arena.world.seats[0].qpos[0, 2] = 1.5  # too high, in the third step of six
-    collector.collect(lambda _: np.ones((2, 1)), lambda: True)
-    assert [total for _, total in collector.rollouts[0].episodes] == [6]
+    assert [each.total for each in returns] == [6 * 1, 3 * 10, 6 * 100]
+    assert [each.continued for each in returns] == [6 * 1, 6 * 10, 6 * 100]
+    assert np.array_equal([each.decisions[0].actions[0].clip(-1, 1) for each in returns], first_designs)
 
 
 def designs_of(run, which="latest"):

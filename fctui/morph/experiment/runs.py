@@ -12,7 +12,7 @@ from fctui.core.launch.plan import Plan, plan_start
 from fctui.core.runs.folder import Run
 from fctui.core.trainers.settings import Values
 from fctui.morph.descriptor import TRAINER
-from fctui.morph.presets import OF_BODIES
+from fctui.morph.presets import OF_SPECIES
 from fctui.morph.settings import DEFAULT_DESIGN, FROZEN_DESIGNS, MULTI_EVO
 
 TASK_PRESETS = {"race": "dev-v-fixed", "sumo": "dev-v-fixed-sumo"}
@@ -112,7 +112,7 @@ class Experiment:
     def _plan(self, contest: Contest, seed: int) -> Plan | None:
         """Plan a run's start or resume. Return None if it is live or complete, or awaits its design."""
         run, rival = self.run_of(contest, seed), contest.body if contest.control else contest.species
-        values = OF_BODIES.get(contest.species, {}) | self.values
+        values = OF_SPECIES.get(contest.species, {}) | self.values
         values |= {"bodies": f"{contest.body},{rival}", "seed": seed, "runner_type": MULTI_EVO}
         values = TRAINER.with_preset(TASK_PRESETS[contest.task], values)
         if run.exists:

@@ -46,6 +46,15 @@ class UpdateSettings:
     """With two or more, the critic learns at the same time as the policy."""
 
 
+def _design_samples(rollout: Rollout, returns: Floats, kind: str) -> list[tuple[list[Decision], float]]:
+    """Return the rollout's designs, each with its return of the `--design-return` kind."""
+    if kind == "lambda":
+        return [(stages, returns.item(time, column)) for time, column, stages in rollout.designs]
+    return [
+        (each.decisions, each.total if kind == "episode" else each.continued) for each in rollout.episodes
+    ]
+
+
 class Learner:
     def __init__(
         self,
@@ -110,8 +119,7 @@ class Learner:
                     stopped.set()
             statistics["value_loss"] = critic.result() if critic else fit_critic(update)
         if update.learns_design and self.agent.learns_design:
-            by_lambda = [(stages, returns.item(time, column)) for time, column, stages in rollout.designs]
-            self._designs += by_lambda if settings.design_return == "lambda" else rollout.episodes
+            self._designs += _design_samples(rollout, returns, settings.design_return)
         if len(self._designs) >= min(DESIGN_EPISODES, rollout.width):
             learnt += self._update_design_heads(update)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from fctui.morph.agents.agent import Decision
 from fctui.morph.agents.sampler import Sampler
 from fctui.morph.world.rules import Outcome, StepResult
 from fctui.morph.world.simulation import MAX_STEPS
-from fctui.morph.world.specs import Array, Floats, Scene
+from fctui.morph.world.specs import Array, Floats
 
 Seating = list[tuple[int, slice]]
 """The seats that a learner's steps come from, each with its envs."""
+_STILL_RUNNING = (Outcome.GOAL, Outcome.BEATEN, Outcome.DEAD_HEAT, Outcome.RIVAL_FELL)
 
 
 def advantages_of(
@@ -26,11 +28,14 @@ def advantages_of(
     return advantages
 
 
-def _could_go_on(outcome: int, scene: Scene) -> bool:
-    """Whether an ending is no failure of the body. A fall only draws a race of two, where speed wins."""
-    if outcome == Outcome.FALL:
-        return scene.task == "run-to-goal" and len(scene.creatures) == 2
-    return outcome in (Outcome.GOAL, Outcome.BEATEN, Outcome.DEAD_HEAT, Outcome.RIVAL_FELL)
+class DesignedEpisode(NamedTuple):
+    """The decisions that designed a body, and what it earned."""
+
+    decisions: list[Decision]
+    total: float
+    """The undiscounted return, or `continued` if the body did not fail: a faster one must not earn less."""
+    continued: float
+    """The return if the episode had gone on to the time limit, at its mean reward per step."""
 
 
 class Rollout:
@@ -58,8 +63,8 @@ class Rollout:
         """Time, column and observation of each episode that was cut short."""
         self.designs: list[tuple[int, int, list[Decision]]] = []
         """Time and column of each episode's first step, and the decisions that designed its body."""
-        self.episodes: list[tuple[list[Decision], float]] = []
-        """The decisions and the undiscounted return of each episode that ended, wherever it began."""
+        self.episodes: list[DesignedEpisode] = []
+        """Those that ended in this epoch, wherever they began."""
         self._returns = np.zeros(self.width)
 
     def clear(self) -> None:
@@ -85,13 +90,13 @@ class Rollout:
                 env, column = envs.start + row, columns.start + row
                 if step_result.cut_short[env]:
                     self.last_states.append((time, column, sampler.observations[seat][env].copy()))
-                total = self._returns.item(column)
-                if step_result.cut_short[env] or _could_go_on(
-                    step_result.outcomes[seat, env], sampler.arena.scene
-                ):
-                    # As if it had gone on, or a body that reached its goal sooner would have earned less.
-                    total *= (MAX_STEPS - 1) / max(1, sampler.arena.world.steps.item(env) - 1)
                 if decisions := sampler.decisions[seat].get(env):
-                    self.episodes.append((decisions, total + rewards.item(seat, env)))
+                    outcome, last = step_result.outcomes[seat, env], rewards.item(seat, env)
+                    total = continued = self._returns.item(column)
+                    if outcome != Outcome.UNSTABLE:
+                        continued *= (MAX_STEPS - 1) / max(1, sampler.arena.world.steps.item(env) - 1)
+                    if step_result.cut_short[env] or outcome in _STILL_RUNNING:
+                        total = continued
+                    self.episodes.append(DesignedEpisode(decisions, total + last, continued + last))
             self._returns[columns] += rewards[seat, envs]
             self._returns[columns] *= ~self.ended[time, columns]

@@ -271,7 +271,7 @@ class Ring(Rules):
         elif self.scene.reward == "wrestling":
             # The opponent's tilt pays for as long as it lasts: a critic soon cancels a reward for its change.
             push = np.einsum("ij,ij->i", rival.xy - self._xy[1 - index], offset) / (distance * STEP_SECONDS)
-            close = push - 0.5 * self._outward_speed(index) + 12 * _tilt(rival) + 2 * (rival.z - seat.z)
+            close = 2 * push - 0.5 * self._outward_speed(index) + 12 * _tilt(rival) + (rival.z - seat.z)
             reward = approach * (distance > _CONTACT_DISTANCE) + close * (distance < _WRESTLING_DISTANCE)
             reward += 1.5 * self._outward_speed(1 - index) + self._tipping(index)
             reward -= 2 * _tilt(seat) + 0.01 * effort
