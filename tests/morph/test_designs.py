@@ -49,7 +49,9 @@ def test_equal_legs_stay_equal_as_they_learn_and_vary_only_by_noise(train):
     (agent,), random = checkpoint_at(run, "latest").agents, np.random.default_rng(0)
     noisy, means = (agent.design(2, random, sampled=flag)[0].reshape(2, 6, 5) for flag in (True, False))
     assert (noisy == noisy[:, :1]).all() and (noisy[0] != noisy[1]).all()
-    assert (means == means[0, 0]).all() and (means.ravel()[:30] != designs_of(run, "0")[0]).all()
+    assert (
+        np.allclose(means, means[0, 0], atol=1e-6) and (means.ravel()[:30] != designs_of(run, "0")[0]).all()
+    )
     assert (
         "give its own --equal-legs"
         in train("fork", "--init-from", "run", "--no-equal-legs", steps=48, code=2).err
@@ -68,8 +70,8 @@ def test_fresh_controllers_learn_on_frozen_designs(train, library, runs_dir, sou
     expected = [learnt, first_design(last.agents[1].creature)]
     assert not np.array_equal(*expected)
     for seat, (before, after) in enumerate(zip(first.agents, last.agents, strict=True)):
-        assert np.array_equal(last.bout().design(seat), expected[seat])
-        assert (after.design(3, np.random.default_rng(0), sampled=True)[0] == expected[seat]).all()
+        assert last.bout().design(seat) == pytest.approx(expected[seat], abs=1e-6)  # BLAS's threads
+        assert (after.design(3, np.random.default_rng(0), sampled=True)[0] == last.bout().design(seat)).all()
         assert not np.array_equal(before.weights["control.0.weight"], after.weights["control.0.weight"])
 
 

@@ -25,7 +25,7 @@ def test_an_experiment_trains_through_the_queue_and_reports_again_without_traini
         checkpoint_at(runs_dir / f"experiment-dev-ant-race{part}-s5", "latest") for part in ("", "-control")
     )
     assert [agent.creature.name for agent in learnt.agents] == ["dev-ant", "ant"]
-    assert np.array_equal(control.agents[0].typical_design(), learnt.agents[0].typical_design())
+    assert control.agents[0].typical_design() == pytest.approx(learnt.agents[0].typical_design(), abs=1e-6)
     assert not control.agents[1].typical_design().any()
     assert Run(learnt.path.parent).status().ticket
 
