@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from fctui.core.runs.folder import Run
 from fctui.morph.agents.sampler import Role
@@ -61,7 +62,8 @@ def test_equal_legs_stay_equal_as_they_learn_and_vary_only_by_noise(train):
 @pytest.mark.slow
 @pytest.mark.parametrize(("source", "body"), [("dev", "dev-spider"), ("evo", "evo-ant")])
 def test_fresh_controllers_learn_on_frozen_designs(train, library, runs_dir, source, body):
-    learnt = designs_of(shutil.copytree(library / source, runs_dir / "source"))[0]
+    with threadpool_limits(1, "blas"):  # as in training; more threads round otherwise
+        learnt = designs_of(shutil.copytree(library / source, runs_dir / "source"))[0]
     flags = ("--frozen-design-agent0", "source", "--frozen-design-agent1", "default")
     run = train("run", "--env-name", "run-to-goal-ants", "--bodies", f"{body},{body}", *flags)
     shutil.rmtree(runs_dir / "source")
@@ -70,8 +72,8 @@ def test_fresh_controllers_learn_on_frozen_designs(train, library, runs_dir, sou
     expected = [learnt, first_design(last.agents[1].creature)]
     assert not np.array_equal(*expected)
     for seat, (before, after) in enumerate(zip(first.agents, last.agents, strict=True)):
-        assert last.bout().design(seat) == pytest.approx(expected[seat], abs=1e-6)  # BLAS's threads
-        assert (after.design(3, np.random.default_rng(0), sampled=True)[0] == last.bout().design(seat)).all()
+        assert np.array_equal(last.bout().design(seat), expected[seat])
+        assert (after.design(3, np.random.default_rng(0), sampled=True)[0] == expected[seat]).all()
         assert not np.array_equal(before.weights["control.0.weight"], after.weights["control.0.weight"])
 
 

@@ -1,5 +1,7 @@
+import numpy as np
 import pytest
 from PIL import Image
+from threadpoolctl import threadpool_limits
 
 from fctui.core.runs.folder import Run
 from fctui.morph.experiment.results import PORTRAIT_SIZE, Pairing
@@ -24,7 +26,8 @@ def test_an_experiment_trains_through_the_queue_and_reports_again_without_traini
         checkpoint_at(runs_dir / f"experiment-dev-ant-race{part}-s5", "latest") for part in ("", "-control")
     )
     assert [agent.creature.name for agent in learnt.agents] == ["dev-ant", "ant"]
-    assert control.agents[0].typical_design() == pytest.approx(learnt.agents[0].typical_design(), abs=1e-6)
+    with threadpool_limits(1, "blas"):  # as in training; more threads round otherwise
+        assert np.array_equal(control.agents[0].typical_design(), learnt.agents[0].typical_design())
     assert not control.agents[1].typical_design().any()
     assert Run(learnt.path.parent).status().ticket
 
