@@ -1,5 +1,6 @@
 """The drop-in for gym-super-mario-bros, runs written by other scripts, and nes-py with aligned frames."""
 
+import ctypes
 import json
 import random
 from dataclasses import replace
@@ -139,9 +140,17 @@ def test_envs_share_a_run_which_can_be_stopped_and_is_never_overwritten(runs_dir
     assert [Run(runs_dir / name).status().state for name in ("mine", "mine-2")] == ["stopped", "finished"]
 
 
+@pytest.fixture
+def junk_in_new_memory():
+    mallopt, perturb = ctypes.CDLL(None).mallopt, -6
+    mallopt(perturb, 1)
+    yield
+    mallopt(perturb, 0)
+
+
 @pytest.mark.slow
 @needs_nes_py_8
-def test_aligned_nes_py_has_the_native_emulators_ram_in_every_step(mario):
+def test_aligned_nes_py_has_the_native_emulators_ram_in_every_step(mario, junk_in_new_memory):
     games = [
         set_up(EnvSettings(rom=mario, timing="ntsc", emulator=name, frame_skip=1, threads=1))
         for name in ("native", "nes-py-aligned")

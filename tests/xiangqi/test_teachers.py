@@ -141,7 +141,9 @@ def test_muzero_learns_a_teachers_moves_and_what_they_do(games):
     rank.take_taught_games()
     first, *_, last = (rank.update() for _ in range(80))
     assert last["policy_loss"] < first["policy_loss"] / 10 and last["ssl_loss"] < first["ssl_loss"] / 3
-    assert rank.agent.choose([Game()])["move"] == 25 * 90 + 22
+    # The policy, not the search: this opening lost the game, so a search may well leave it.
+    network, observations = rank.agent.network, torch.tensor(Lookahead([Game()], 1).roots()[0])
+    assert network.predict(network.represent(observations))[0].argmax() == action_of(25 * 90 + 22, True)
 
 
 @pytest.mark.slow

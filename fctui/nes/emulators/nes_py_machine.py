@@ -13,8 +13,9 @@ import numpy as np
 from fctui.core.base.errors import InputError
 from fctui.nes.emulators.consoles import SCREEN_HEIGHT, SCREEN_WIDTH, Bytes
 
-# Version 8's PPU holds three ints (its phase, dot and line), a flag for even frames, and later its screen.
-_POSITION_BEFORE_SCREEN = 44
+# Version 8's PPU holds three ints (its phase, dot and line), flags for even frames, vertical blanking and a
+# sprite 0 hit, and later its screen.
+_POSITION_BEFORE_SCREEN, _SPRITE_HIT_BEFORE_SCREEN = 44, 30
 _AFTER_RESET = bytes(12) + b"\x01"
 _BEFORE_VERTICAL_BLANKING = (2, 335, 240)
 
@@ -96,6 +97,8 @@ class AlignedMachine(Machine):
         if ctypes.string_at(self._ppu_position, len(_AFTER_RESET)) != _AFTER_RESET:
             self.close()
             raise InputError("this build of nes-py cannot be aligned; use --emulator native", "emulator")
+        # nes-py first sets this in the line that is skipped here. Junk in it can read as vertical blanking.
+        ctypes.c_bool.from_address(screen - _SPRITE_HIT_BEFORE_SCREEN).value = False
 
     def frame_advance(self, buttons: int) -> None:
         if self._is_first_frame:  # the native emulator's ends before the game has seen a vertical blanking
