@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -14,12 +15,13 @@ from fctui.core.runs.recordings import Recorder
 from fctui.core.trainers.diagnosis_protocol import Symptom
 from fctui.nes.actions import RIGHT, A, B
 from fctui.nes.diagnosis.case import Case
-from fctui.nes.diagnosis.causes import diagnose
+from fctui.nes.diagnosis.causes import _reward, diagnose
 from fctui.nes.diagnosis.limits import stagnation_limit
 from fctui.nes.diagnosis.paths import trace_paths
 from fctui.nes.env.batch import BatchEnv
 from fctui.nes.env.episode_log import episode_record
 from fctui.nes.env.game_setup import game_of_run
+from fctui.nes.record_run import record_run
 from fctui.nes.run_checks import prepare_run
 from fctui.nes.settings import Settings
 from tests.nes.toy import Puppet
@@ -92,6 +94,12 @@ def test_a_setting_that_stops_learning(runs_dir, settings, kind, words, fix):
     cause = first_cause(run, play(run, lambda _: RIGHT))
     assert (cause.kind, list(cause.fixes[0].settings)) == (kind, [fix])
     assert words in cause.title
+
+
+def test_a_script_is_not_blamed_for_a_learning_rate_or_a_reward_that_its_run_does_not_store(runs_dir):
+    record_run(gymnasium.make("fctui/SuperMarioBros-1-1-v0"), "script").close()
+    case = Case(Run(runs_dir / "script"), flat_at(("1-1", 32, 64)))
+    assert (case.unusual, list(_reward(case))) == ({}, [])
 
 
 @pytest.mark.parametrize(("frames", "named"), [(30, True), (300, False)])

@@ -18,10 +18,12 @@ from fctui.core.control import jobs
 from fctui.core.runs.folder import Run
 from fctui.nes import mario as drop_in
 from fctui.nes.checkpoints.format import open_checkpoint
+from fctui.nes.diagnosis.episodes import continued, game_to_test, logged_episodes, trace_of
 from fctui.nes.emulators import nes_py_machine
 from fctui.nes.env.batch import BatchEnv
 from fctui.nes.env.game_setup import set_up
 from fctui.nes.env.startup import find_starts
+from fctui.nes.player.episode import Episode
 from fctui.nes.player.training_episodes import training_episode
 from fctui.nes.record_run import record_run
 from fctui.nes.settings import EnvSettings
@@ -108,6 +110,29 @@ def test_each_life_of_the_whole_game_is_logged_and_replays(runs_dir):
     run = Run(runs_dir / "game")
     assert [(each["level"], each["outcome"]) for each in episodes_of(run)] == [("1-1", "death")] * 3
     check_replays(run)
+
+
+def test_a_skipped_cutscene_is_skipped_in_every_replay_but_not_after_a_branch(runs_dir):
+    env = record_run(gymnasium.make("fctui/SuperMarioBros-1-1-v0"), "game")
+    env.reset()
+    for step in range(20):
+        if step == 10:
+            env.unwrapped.console._write(0x86, 120)  # as a skip writes, but easier to see
+        env.step(0)
+    env.reset()
+    env.close()
+    run = Run(runs_dir / "game")
+    game, (logged,) = game_to_test(run, "1-1"), logged_episodes(run, "1-1")
+    trace = trace_of(run, game, logged)
+    assert trace.furthest == 120
+    assert [continued(game, trace, step, np.zeros(9, np.uint8)).furthest for step in (10, 11)] == [40, 120]
+
+    episode = training_episode(run, logged.id)
+    episode.play_to(20)
+    for step, x in ((10, 40), (11, 120)):
+        (branch := episode.branch(step, lambda _: 0, "terminal")).play_to(20)
+        saved = Episode.of_recording(game, branch.env.recording(0))
+        assert (saved.result()["max_x"], saved.diverged) == (x, False)
 
 
 @pytest.mark.parametrize("mode", ["SameStep", "NextStep"])

@@ -20,17 +20,15 @@ _LARGE_EPSILON = 0.3
 def play_baselines(game: Game[Settings]) -> tuple[list[int], int, int]:
     """Return the furthest positions of random play, and the best constant action with its own."""
     count = len(game.actions)
-    with closing(BatchEnv(game, _RANDOM_EPISODES + count, seed=0)) as env:
+    limit = game.settings.max_episode_steps
+    settings = replace(game.settings, max_episode_steps=limit if 0 < limit < _MOST_STEPS else _MOST_STEPS)
+    with closing(BatchEnv(replace(game, settings=settings), _RANDOM_EPISODES + count, seed=0)) as env:
         env.restart()
-        playing, furthest = np.ones(env.count, np.bool_), np.zeros(env.count, np.int64)
-        for _ in range(_MOST_STEPS):
-            actions = np.concatenate([np.arange(count), env.random.integers(0, count, _RANDOM_EPISODES)])
-            _, terminated, truncated = env.step(actions)
-            furthest[playing] = env.progress.furthest[playing]
-            playing &= ~(terminated | truncated)
-            if not playing.any():
-                break
-            env.pause(~playing)
+        furthest = np.zeros(env.count, np.int64)
+        for ended in env.play_episodes(
+            lambda: np.concatenate([np.arange(count), env.random.integers(0, count, _RANDOM_EPISODES)])
+        ):
+            furthest[ended] = env.progress.furthest[ended]
     best = int(furthest[:count].argmax())
     return furthest[count:].tolist(), game.actions[best], furthest.item(best)
 
@@ -40,8 +38,9 @@ def unusual_settings(now: Settings) -> Values:
     usual, preset = Settings(), POLICY_PRESETS.get(now.policy_preset)
     rate = A2C_LEARNING_RATE if now.algo == "a2c" or preset is None else preset.learning_rate
     usual = replace(usual, learning_rate=rate)
+    own_rate = rate if now.learning_rate is None else now.learning_rate  # a script's run stores none
     far = {
-        "learning_rate": not rate / _FAR_FACTOR**2 <= (now.learning_rate or 0) <= rate * _FAR_FACTOR,
+        "learning_rate": not rate / _FAR_FACTOR**2 <= own_rate <= rate * _FAR_FACTOR,
         "entropy_coef": now.entropy_coef > 2 * _FAR_FACTOR * usual.entropy_coef,
         "clip_range": now.clip_range < usual.clip_range / _FAR_FACTOR,
         "gamma": 1 - now.gamma > _FAR_FACTOR * (1 - usual.gamma),

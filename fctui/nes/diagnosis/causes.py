@@ -36,7 +36,7 @@ def _causes(case: Case) -> list[Cause]:
     if too_short := list(time_limit(case)):
         return too_short
     at_place = list(causes_at_place(case))
-    hard = [cause for cause in at_place if cause.kind == "stuck" or cause.kind == "doomed"]
+    hard = [cause for cause in at_place if cause.kind in ("stuck", "doomed")]
     basic = [cause for cause in at_place if cause not in hard]
     reward = list(_reward(case))
     if "gamma" in case.unusual and any(cause.kind == "doomed" for cause in hard):
@@ -77,6 +77,8 @@ def _no_better(case: Case) -> Iterator[Cause]:
 
 
 def _reward(case: Case) -> Iterator[Cause]:
+    if "script" in case.config.facts:  # what a script pays its agent is not known here
+        return
     settings = case.game.settings
     is_usual = settings.reward_profile == DEFAULTS.reward_profile and not settings.reward_weights
     if not case.is_settled or (

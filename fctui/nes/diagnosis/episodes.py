@@ -3,6 +3,7 @@
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 
 from fctui.core.base.errors import InputError
@@ -12,7 +13,7 @@ from fctui.core.runs.folder import Run
 from fctui.core.runs.recordings import recording_of
 from fctui.core.trainers.diagnosis_protocol import Place
 from fctui.nes.descriptor import TRAINER
-from fctui.nes.emulators.consoles import Bytes
+from fctui.nes.emulators.consoles import Bytes, ResetsAndWrites
 from fctui.nes.env.batch import BatchEnv
 from fctui.nes.env.game_setup import Game, game_of_run
 from fctui.nes.recordings import Recording
@@ -94,7 +95,8 @@ def trace_of(run: Run, game: Game[Settings], episode: Episode, *, with_snapshots
 
 def continued(game: Game[Settings], trace: Trace, step: int, buttons: Bytes) -> Trace:
     """Replay an episode up to `step`, and then these buttons."""
-    recording = trace.recording
+    start = trace.recording.start.cut_after(step * game.settings.frame_skip)
+    recording = msgspec.structs.replace(trace.recording, start=start)
     delays = np.concatenate([recording.step_delays()[:step], np.zeros_like(buttons)])
     return replay(game, recording, np.concatenate([recording.buttons()[:step], buttons]), delays)
 
@@ -105,7 +107,7 @@ def replay(
     """Play buttons from where a recording starts."""
     unweighted = replace(game, reward_weights=dict.fromkeys(game.reward_weights, 1.0))
     with closing(BatchEnv(unweighted, 1, starts=[start.start])) as env:
-        values = env.rules.values
+        values, resets_and_writes = env.rules.values, ResetsAndWrites(start.start)
 
         def moment() -> Moment:
             numbers = (env.progress.position, values["position"], values["y"], values["playing"])
@@ -117,6 +119,7 @@ def replay(
         env.restart(idle_frames=start.idle_frames)
         moments = [moment()]
         for step in range(min(len(buttons), _MOST_STEPS)):
+            resets_and_writes.apply(env.consoles, (step + 1) * game.settings.frame_skip)
             env.press(buttons[step : step + 1], delays[step : step + 1] if delays[step] else None)
             moments.append(moment())
         return Trace(

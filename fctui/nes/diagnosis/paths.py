@@ -45,7 +45,7 @@ def _route(run: Run, game: Game[Settings], place: Place) -> Trace | None:
         if (at := path.name.split("-")[1]).isdecimal()
     }
     for path in (
-        run.path / routes.FOLDER / name,
+        routes.route_path(run.path, place[0]),
         *(found[at] for at in sorted(found, key=lambda at: abs(at - place[1]))),
     ):
         with suppress(InputError):

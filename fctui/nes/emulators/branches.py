@@ -8,6 +8,8 @@ from fctui.nes.roms.ines import Rom
 
 
 class Branches(NativeConsoles):
+    """Consoles that `fork` from one snapshot and then `run` apart."""
+
     def __init__(self, rom: Rom, timing: str, count: int, threads: int = 1, tracked: bool = False) -> None:
         super().__init__(rom, count, threads, timing, tracked=tracked)
         self._in_use = count

@@ -1,5 +1,6 @@
 """The interface of an emulator back end: N consoles with one ROM, whose RAM and pixels are arrays."""
 
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, ClassVar
@@ -35,6 +36,19 @@ class Start(msgspec.Struct, frozen=True, omit_defaults=True):
     """The frames before which the reset button is pressed, counted from the first of `route`."""
     later_writes: tuple[tuple[int, int, int], ...] = ()
     """(frame, address, byte): written to RAM before that frame, which is counted in the same way."""
+
+    def route_buttons(self) -> Bytes:
+        """Return the buttons of each frame of `route`."""
+        return np.frombuffer(zlib.decompress(self.route) if self.route else b"", np.uint8)
+
+    def cut_after(self, frames: int) -> "Start":
+        """Return this start without the resets and writes that come after `frames` of its episode."""
+        end = len(self.route_buttons()) + frames
+        return msgspec.structs.replace(
+            self,
+            resets=tuple(frame for frame in self.resets if frame < end),
+            later_writes=tuple(write for write in self.later_writes if write[0] < end),
+        )
 
     def writes_by_frame(self) -> dict[int, list[tuple[int, int]]]:
         by_frame: dict[int, list[tuple[int, int]]] = {}
@@ -109,6 +123,9 @@ class Consoles(ABC):
     def restart(self, which: Mask, start: Start, idle_frames: Counts, draw: bool) -> None:
         """Reset some consoles: power on, play `start`, wait `idle_frames`, and run one more frame."""
 
+    def press_reset(self, index: int) -> None:
+        raise NotImplementedError(f"{self.name} has no reset button")
+
     def save(self, index: int) -> bytes:
         """Return a snapshot of one console."""
         raise NotImplementedError(f"{self.name} has no snapshots")
@@ -138,6 +155,9 @@ class Consoles(ABC):
     def step_all(self, buttons: int, frames: int = 1, draw: bool = True) -> None:
         self.step(np.full(self.count, buttons, np.uint8), np.full(self.count, frames, np.int32), draw)
 
+    def restart_all(self, start: Start, idle_frames: int = 0, draw: bool = False) -> None:
+        self.restart(np.ones(self.count, np.bool_), start, np.full(self.count, idle_frames, np.int32), draw)
+
     def play_start(self, indices: Iterable[int], start: Start) -> None:
         """Play `start` on consoles that were just powered on."""
         frames = np.zeros(self.count, np.int32)
@@ -147,6 +167,22 @@ class Consoles(ABC):
                 for address, value in start.writes:
                     self.ram[frames > 0, address] = value
                 self.step(np.full(self.count, buttons, np.uint8), frames, draw=False)
+
+
+class ResetsAndWrites:
+    """What a start does to a console besides holding buttons. Whatever replays a recording applies these."""
+
+    def __init__(self, start: Start) -> None:
+        self._resets, self._writes = set(start.resets), start.writes_by_frame()
+        self._last_of_route = len(start.route_buttons()) - 1
+
+    def apply(self, consoles: Consoles, frame: int, index: int = 0) -> None:
+        """Apply those due before a frame. An episode's first frame is 1, and its start's last is 0."""
+        frame += self._last_of_route
+        for address, value in self._writes.get(frame, ()):
+            consoles.ram[index, address] = value
+        if frame in self._resets:
+            consoles.press_reset(index)
 
 
 def mapper_obstacle(emulator: str, rom: Rom, mappers: Iterable[int]) -> str | None:

@@ -1,13 +1,20 @@
 """The back end for our C++ emulator, in `native/nes`."""
 
-import zlib
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fctui.core.base.errors import InputError
-from fctui.nes.emulators.consoles import Bytes, Consoles, Counts, Mask, Start, mapper_obstacle
+from fctui.nes.emulators.consoles import (
+    Bytes,
+    Consoles,
+    Counts,
+    Mask,
+    ResetsAndWrites,
+    Start,
+    mapper_obstacle,
+)
 from fctui.nes.games.expressions import RAM_BYTES, TRACKED
 from fctui.nes.roms.ines import Rom
 
@@ -87,8 +94,11 @@ class NativeConsoles(Consoles):
     def restart(self, which: Mask, start: Start, idle_frames: Counts, draw: bool) -> None:
         for index in np.flatnonzero(which).tolist():
             self.batch.load(index, self._snapshot(index, start, int(idle_frames[index])))
-        held = zlib.decompress(start.route)[-1] if start.route else 0
+        held = start.route_buttons()[-1] if start.route else 0
         self.step(np.full(self.count, held, np.uint8), which.astype(np.int32), draw)
+
+    def press_reset(self, index: int) -> None:
+        self.batch.reset(index)
 
     def save(self, index: int = 0) -> bytes:
         return self.batch.save(index)
@@ -113,15 +123,11 @@ class NativeConsoles(Consoles):
 
     def _play_route(self, index: int, start: Start) -> None:
         """Play all of `start.route` but its last frame, which `restart` runs."""
-        route, resets = zlib.decompress(start.route), set(start.resets)
+        route, resets_and_writes = start.route_buttons().tolist(), ResetsAndWrites(start)
         alone = (np.arange(self.count) == index).astype(np.int32)
-        writes = start.writes_by_frame()
-        for frame, buttons in enumerate(route, 1):
-            for address, value in writes.get(frame - 1, ()):
-                self.ram[index, address] = value
-            if frame - 1 in resets:
-                self.batch.reset(index)
-            if frame < len(route):
+        for frame, buttons in enumerate(route, 1 - len(route)):
+            resets_and_writes.apply(self, frame, index)
+            if frame < 0:
                 self.step(np.full(self.count, buttons, np.uint8), alone, draw=False)
 
     def screen(self, index: int) -> Bytes:

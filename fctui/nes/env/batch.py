@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import NamedTuple
@@ -228,6 +228,19 @@ class BatchEnv:
     def pause(self, which: Mask) -> None:
         """Stop emulating these consoles. Their results mean nothing until they restart."""
         self._frames[which] = 0
+
+    def play_episodes(self, choose: Callable[[], Numbers]) -> Iterator[list[int]]:
+        """Play each console's episode to its end, with the actions of `choose`.
+
+        After each step, yield the consoles whose episodes it ended. They can be read until the next step.
+        """
+        playing = np.ones(self.count, np.bool_)
+        while playing.any():
+            _, terminated, truncated = self.step(choose())
+            ended = playing & (terminated | truncated)
+            playing &= ~ended
+            self.pause(ended)
+            yield np.flatnonzero(ended).tolist()
 
     def step(self, actions: Numbers) -> Step:
         return self.press(self._action_buttons[actions], self.sticky_delays())

@@ -1,6 +1,7 @@
 """Finds the inputs that lead from power-on into a level."""
 
 import zlib
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache
@@ -42,12 +43,16 @@ def start_without_writes(game: Game[EnvSettings]) -> Start:
     return find_start(replace(game, profile=profile), "")
 
 
-def guess_inputs(rom: Rom, settings: EnvSettings) -> tuple[Inputs, bool]:
-    """Guess the start-up of a game whose profile has none. Also return whether it was seen to work."""
-    wait, hold = settings.auto_start_max_frames, max(1, settings.auto_start_press_frames)
-    if Branches.obstacle(rom) is None and (found := _inputs_into_play(rom, settings.timing, wait, hold)):
-        return found, True
-    return ((0, wait), (START, hold), (0, _FRAMES_AFTER_START)), False
+def joined(inputs: Iterable[tuple[int, int]]) -> Inputs:
+    """Merge neighbouring (buttons, frames) that hold the same buttons."""
+    runs = groupby(inputs, key=lambda step: step[0])
+    return tuple((buttons, sum(frames for _, frames in run)) for buttons, run in runs)
+
+
+def _guessed_inputs(rom: Rom, timing: str, wait: int, hold: int) -> Inputs:
+    """Guess the start-up of a game whose profile has none."""
+    found = None if Branches.obstacle(rom) else _inputs_into_play(rom, timing, wait, hold)
+    return found or ((0, wait), (START, hold), (0, _FRAMES_AFTER_START))
 
 
 def find_start(game: Game[EnvSettings], level: str) -> Start:
@@ -57,7 +62,7 @@ def find_start(game: Game[EnvSettings], level: str) -> Start:
     if settings.disable_auto_start:
         return Start()
     if rule is None:
-        return Start(inputs=guess_inputs(game.rom, settings)[0])
+        return Start(inputs=_guessed_inputs(game.rom, settings.timing, settings.auto_start_max_frames, hold))
 
     writes = rule.writes + game.profile.levels.get(level, ())
     if rule.ready is None:
@@ -70,7 +75,7 @@ def find_start(game: Game[EnvSettings], level: str) -> Start:
             reading = game.profile.read(console.memory)
             script_done = len(pressed) >= len(scripted)
             if pressed and script_done and (rule.writes_until or rule.ready)(reading)[0]:
-                inputs = tuple((buttons, len(list(run))) for buttons, run in groupby(pressed))
+                inputs = joined((buttons, 1) for buttons in pressed)
                 if (wait := _frames_until(rule.ready, game.profile, console)) is None:
                     break
                 # A start's route is played with no writes. nes-py cannot play one, so it starts early.

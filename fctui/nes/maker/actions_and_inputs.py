@@ -48,7 +48,7 @@ def find_actions(play: RandomPlay, until: Integers) -> list[str]:
 def find_ram_inputs(play: RandomPlay, until: Integers) -> TilesTable | None:
     """Choose the bytes to observe: those that change smoothly or seldom, unlike random numbers.
 
-    No duplicates.
+    Of bytes that move together, only one is kept.
     """
     steps, consoles = np.nonzero(np.arange(STEPS)[:, None] < until)
     chosen = np.random.default_rng(0).permutation(len(steps))[:_SAMPLES]

@@ -7,13 +7,12 @@ import numpy as np
 
 from fctui.nes.emulators.consoles import Mask
 from fctui.nes.maker.counters import find_level
-from fctui.nes.maker.experiments import CONSOLES, STEPS, Integers, RandomPlay
+from fctui.nes.maker.experiments import CONSOLES, CUT_WITHIN_STEPS, STEPS, Integers, RandomPlay
 from fctui.nes.maker.position import JUMP
 
 _SAME_SPOT = 12
 _DRIFT = 64
 """How far the player may have fallen or flown between appearing and an episode's start."""
-CUT_WITHIN_STEPS = 20
 _FOR_GOOD_FRAMES = 400
 _SHORTEST_LIMIT, _USUAL_LIMIT = 12, 40
 """Frames without control that are a death. The longer leaves room for a pause that was not seen."""
@@ -38,8 +37,7 @@ def find_death(play: RandomPlay, places: dict[str, Integers], *, from_ram: bool)
     if (level := find_level(play, jumps(places))) is not None:  # the next level may begin at the same spot
         levels, steps = play.trace[:, :, level], np.arange(STEPS)
         returned &= levels[np.maximum(steps - CUT_WITHIN_STEPS, 0)] == levels[np.minimum(steps + 2, STEPS)]
-    cut = np.diff(play.tracked["cuts"], axis=0) != 0
-    ignored = play.tracked["ignored_frames"]
+    cut, ignored = play.cut, play.tracked["ignored_frames"]
     fatal, harmless = _losses_of_control(ignored[1:], returned & (from_ram | cut | (ignored[:-1] > 0)))
     limit = max(harmless) * 5 // 4 + _SHORTEST_LIMIT
     signs = []
@@ -67,9 +65,7 @@ def _near(places: dict[str, Integers], spot: dict[str, int], pixels: int) -> Mas
 def _respawn_spot(play: RandomPlay, places: dict[str, Integers]) -> dict[str, int]:
     """Return where jumps within one picture usually end, if that is near the start, or else the start."""
     start = {axis: int(values[0, 0]) for axis, values in places.items()}
-    cuts = play.tracked["cuts"]
-    later = cuts[np.minimum(np.arange(STEPS) + CUT_WITHIN_STEPS, STEPS)]
-    landed = jumps(places) & _near(places, start, _DRIFT) & (later == cuts[:-1])
+    landed = jumps(places) & _near(places, start, _DRIFT) & ~play.cut_follows
     if landed.any(axis=0).sum() < _FEWEST_DEATHS:
         return start
     return {axis: int(np.median(values[1:][landed])) for axis, values in places.items()}

@@ -7,14 +7,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from fctui.core.base.errors import InputError, cause_of
 from fctui.core.base.files import replacing
 from fctui.nes.emulators import choose_emulator
 from fctui.nes.emulators.native import NativeConsoles
 from fctui.nes.env.game_setup import Game, set_up
-from fctui.nes.env.startup import find_start
+from fctui.nes.env.startup import find_start, joined
 from fctui.nes.games.catalogue import PROFILE_FOLDER
 from fctui.nes.games.profile import MAX_START_FRAMES, Profile, compile_profile
 from fctui.nes.games.schema import ProfileFile, edited_toml, to_toml
@@ -24,7 +22,6 @@ from fctui.nes.maker.proposal import empty_draft, mend_wrapping, propose, start_
 from fctui.nes.maker.start import StartFinder
 from fctui.nes.maker.trial import Trial, try_profile
 from fctui.nes.maker.verdicts import Verdict
-from fctui.nes.recordings import start_route
 from fctui.nes.roms.ines import Rom
 from fctui.nes.settings import EnvSettings
 
@@ -74,8 +71,7 @@ class DraftEditor:
 
     def play(self, buttons: int, frames: int) -> None:
         self.console.step_all(buttons, frames)
-        held_on = self._played.pop()[1] if self._played and self._played[-1][0] == buttons else 0
-        self._played.append((buttons, held_on + frames))
+        self._played.append((buttons, frames))
 
     def power_on(self) -> None:
         self.console.batch.power_on(0)
@@ -85,10 +81,8 @@ class DraftEditor:
     def to_start(self) -> None:
         game = self._game()
         start = find_start(game, game.levels[0])
-        self.console.batch.power_on(0)
-        self.console.play_start([0], start)
-        self._played = list(start.inputs)
-        self.play(0, len(start_route(start)) or 1)
+        self.console.restart_all(start, draw=True)
+        self._played = [*start.inputs, (0, len(start.route_buttons()) or 1)]
 
     def mark_start(self) -> int:
         """Make episodes begin at the current frame. Returns the frames since power-on."""
@@ -98,7 +92,7 @@ class DraftEditor:
         if frames > MAX_START_FRAMES:
             raise InputError(f"a start-up may last {MAX_START_FRAMES} frames; power on and play it again")
         with self.editing() as draft:
-            draft.start = start_table(self._played)
+            draft.start = start_table(joined(self._played))
         self.start_verdict = None
         return frames
 
@@ -156,7 +150,7 @@ class DraftEditor:
     def _random_play(self) -> RandomPlay:
         """Play from the start of an episode, and leave the user's console where it is."""
         game, console = self._game(), NativeConsoles(self.rom, 1, timing=self.timing, tracked=True)
-        console.restart(np.ones(1, np.bool_), find_start(game, game.levels[0]), np.zeros(1, np.int32), False)
+        console.restart_all(find_start(game, game.levels[0]))
         return RandomPlay(self.rom, self.timing, console.save())
 
     def _game(self) -> Game[EnvSettings]:

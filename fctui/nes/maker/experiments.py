@@ -21,6 +21,8 @@ from fctui.nes.settings import EnvSettings
 Integers = NDArray[np.int64]
 
 CONSOLES, STEPS, STEP_FRAMES = 32, 500, 4
+CUT_WITHIN_STEPS = 20
+"""How much later the picture may change than a position in RAM."""
 IDLE = CONSOLES - 1
 """The console on which nothing is pressed."""
 DATA = np.ones(RAM_BYTES, np.bool_)
@@ -40,6 +42,8 @@ def cell(address: int) -> str:
 
 
 class RandomPlay:
+    """Random play on many consoles from one snapshot, with the memory after each step."""
+
     def __init__(self, rom: Rom, timing: str, snapshot: bytes, lead_ins: Sequence[Bytes] = ()) -> None:
         """The first consoles play `lead_ins`, the buttons of some steps, before they play at random."""
         self.rom, self.timing, self.snapshot, self._lead_ins = rom, timing, snapshot, lead_ins
@@ -58,6 +62,11 @@ class RandomPlay:
         self.tracked = {name: values[..., index].astype(np.int64) for index, name in enumerate(TRACKED)}
         """The tracker's values, each [STEPS + 1, CONSOLES]."""
         self.in_control = (self.tracked["missing_frames"] == 0) & (self.tracked["ignored_frames"] == 0)
+        cuts = self.tracked["cuts"]
+        self.cut = cuts[1:] != cuts[:-1]
+        """[STEPS, CONSOLES]: the steps in which the player turns up in another picture."""
+        self.cut_follows = cuts[np.minimum(np.arange(STEPS) + CUT_WITHIN_STEPS, STEPS)] != cuts[:-1]
+        """The steps with a cut within `CUT_WITHIN_STEPS`."""
 
     @cached_property
     def inputs(self) -> Bytes:
@@ -104,7 +113,7 @@ class RandomPlay:
         return {name: reading[name].reshape(-1, CONSOLES).astype(np.int64) for name in sorted(names)}
 
     def values(self, formula: str) -> Integers:
-        return self.read(compile_profile(ProfileFile("", values={"x": formula})), "x")["x"]
+        return self.read(compile_profile(ProfileFile("", values={"x": formula})), ["x"])["x"]
 
     def replay(self, console: int, steps: int, pokes: list[dict[int, int]]) -> Bytes:
         """Replay one console's inputs once for each set of bytes to write at the start. Returns the RAM."""
@@ -124,5 +133,6 @@ class RandomPlay:
         return Search(set_up(settings, self.rom, compile_profile(draft)), self.snapshot)
 
     def moment(self, console: int, steps: int) -> bytes:
+        """Return a snapshot of one console after some steps."""
         self.replay(console, steps, [{}])
         return self.branches.save()

@@ -81,16 +81,10 @@ def _candidates(play: RandomPlay, values: dict[str, Integers], until: Integers) 
     ends = {} if level is None else {"level": cell(level)}
     if items := counters.find_items(play, places, until):
         address, way = items
-        term = f"0 < {'-' * (way < 0)}change(items) <= {counters.MOST_ITEMS_A_STEP}"
+        sign = "-" if way < 0 else ""
+        term = f"abs(change(items)) * (0 < {sign}change(items) <= {counters.MOST_ITEMS_A_STEP})"
         found = {"items": cell(address)} | ends
-        yield Goal(
-            "reward",
-            "the things collected",
-            None,
-            _ITEM_SCALE,
-            found,
-            {"items": f"abs(change(items)) * ({term})"},
-        )
+        yield Goal("reward", "the things collected", scale=_ITEM_SCALE, values=found, rewards={"items": term})
     if places and level is not None:
         way_out = _exit_direction(play, places, level)
         yield Goal(way_out, f"the level's exit, which lies {way_out} from the start", values=ends)
@@ -103,15 +97,12 @@ def _candidates(play: RandomPlay, values: dict[str, Integers], until: Integers) 
 def _travel(play: RandomPlay, places: dict[str, Integers], until: Integers) -> _Travel | None:
     """Return the direction in which the play got furthest, if the game has more than one screen."""
     alive = np.arange(STEPS + 1)[:, None] < until
-    cut = np.diff(play.tracked["cuts"], axis=0) != 0
-    # A formula that reads RAM jumps before the picture does.
-    cuts = play.tracked["cuts"]
-    carried_over = cuts[np.minimum(np.arange(STEPS) + deaths.CUT_WITHIN_STEPS, STEPS)] != cuts[:-1]
+    has_cuts = (play.cut & alive[1:]).any()
     reached = {}
     for way, (axis, sign) in _WAYS.items():
         if axis in places:
             moves = sign * np.diff(places[axis], axis=0)
-            gone = np.cumsum(np.where(carried_over & (abs(moves) > BUCKET), 0, moves), axis=0)
+            gone = np.cumsum(np.where(play.cut_follows & (abs(moves) > BUCKET), 0, moves), axis=0)
             reached[way] = (gone * (alive & play.in_control)[1:]).max(axis=0)
     # The third best console's, as the tracker may have erred on one.
     sure = {way: np.sort(distances)[-3] for way, distances in reached.items()}
@@ -121,23 +112,18 @@ def _travel(play: RandomPlay, places: dict[str, Integers], until: Integers) -> _
     if not leading_on:
         return None
     way = max(leading_on, key=sure.__getitem__)
-    room = counters.find_scene(play, deaths.jumps(places), until) if (cut & alive[1:]).any() else None
+    room = counters.find_scene(play, deaths.jumps(places), until) if has_cuts else None
     scenes = {} if room is None else {"scene": cell(room)}
     # Only the tracker's coordinates jump in the very step of a cut.
     by_cuts = {"scene": "cuts"} | {axis: tracked_formula(axis) for axis in places}
     words = {"right": "to the right", "left": "to the left"}.get(way, f"{way}wards")
-    goal = Goal(
-        way,
-        f"the distance {words}",
-        reached[way],
-        values=scenes or (by_cuts if (cut & alive[1:]).any() else {}),
-    )
+    goal = Goal(way, f"the distance {words}", reached[way], values=scenes or (by_cuts if has_cuts else {}))
     if min(reached[way][IDLE], scrolled[way][IDLE]) > BUCKET and reached[way][IDLE] > sure[way] / 8:
         return _Travel(goal, "by itself")
     second = sorted(sure.values())[-2]
     if sure[way] < 2.5 * second and (second > 0.6 * _TRAVEL or _is_seen_from_above(play, places)):
         flips = any(
-            (abs(np.diff(camera, axis=0)) > 200)[alive[1:] & ~cut].any() for camera in cameras.values()
+            (abs(np.diff(camera, axis=0)) > 200)[alive[1:] & ~play.cut].any() for camera in cameras.values()
         )
         values = scenes or ({axis: tracked_formula(axis) for axis in places} if flips else {})
         return _Travel(replace(_EXPLORE, values=values), "winding")

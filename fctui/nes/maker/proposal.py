@@ -53,8 +53,9 @@ def start_table(inputs: Sequence[tuple[int, int]]) -> StartTable:
 def propose(play: RandomPlay, given: ProfileFile, say: Callable[[str], None]) -> Proposal:
     """Return a copy of the draft with the values that it lacks. Searches if random play shows too little."""
     proposal = _from_play(play, given)
-    lacking = ["a goal"] * bool(proposal.goal and proposal.goal.is_a_guess)
-    lacking += ["a death"] * ("death" not in proposal.draft.values)
+    lacking = ["a goal"] if proposal.goal and proposal.goal.is_a_guess else []
+    if "death" not in proposal.draft.values:
+        lacking.append("a death")
     if lacking and play.in_control[0].any():  # the search needs the player's place
         say(f"Searching further for {' and '.join(lacking)}")
         play = RandomPlay(play.rom, play.timing, play.snapshot, _paths_by_search(play, proposal.draft))

@@ -4,7 +4,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import Image as Pillow
 
 from fctui.core.base import user_state
@@ -169,11 +168,10 @@ class Server:
         editor = self._editor
         if request.frames:
             editor.play(parse_buttons("+".join(request.buttons)), request.frames)
-        with np.errstate(all="ignore"):
-            reading = self._last_reading = editor.profile.read(editor.console.memory, self._last_reading)
-            for name, left in self._shown_for.items():
-                self._shown_for[name] = _LINGER_FRAMES if reading[name][0] else max(0, left - request.frames)
-            entries = self._entries(reading)
+        reading = self._last_reading = editor.profile.read(editor.console.memory, self._last_reading)
+        for name, left in self._shown_for.items():
+            self._shown_for[name] = _LINGER_FRAMES if reading[name][0] else max(0, left - request.frames)
+        entries = self._entries(reading)
         scale = min(1, request.width / SCREEN_WIDTH, request.height / SCREEN_HEIGHT)
         size = max(2, round(SCREEN_WIDTH * scale)), max(2, round(SCREEN_HEIGHT * scale) // 2 * 2)
         picture = Pillow.fromarray(editor.console.screen(0)).resize(size, Pillow.Resampling.BOX)

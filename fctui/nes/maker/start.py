@@ -5,7 +5,6 @@ where the picture depends on the buttons, best of all on how long a direction is
 """
 
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from fctui.nes.actions import DOWN, LEFT, RIGHT, SELECT, START, UP, A, B
 from fctui.nes.emulators.branches import Branches
 from fctui.nes.emulators.consoles import Bytes
 from fctui.nes.env.batch import MAX_IDLE_FRAMES
-from fctui.nes.env.startup import Inputs, is_steered
+from fctui.nes.env.startup import Inputs, is_steered, joined
 from fctui.nes.maker.verdicts import RECORD_THE_START, Verdict
 from fctui.nes.roms.ines import Rom
 
@@ -187,15 +186,8 @@ class StartFinder:
         return None
 
     def _tiles(self, index: int) -> Bytes:
-        return np.frombuffer(self.branches.batch.peek_ppu(index, 0x2000, 0x1000), np.uint8).reshape(4, -1)[
-            :, :960
-        ]
-
-
-def joined(inputs: Inputs) -> Inputs:
-    """Merge neighbours that hold the same buttons."""
-    runs = groupby(inputs, key=lambda step: step[0])
-    return tuple((buttons, sum(frames for _, frames in run)) for buttons, run in runs)
+        nametables = np.frombuffer(self.branches.batch.peek_ppu(index, 0x2000, 0x1000), np.uint8)
+        return nametables.reshape(4, -1)[:, :960]  # without their attribute bytes
 
 
 def is_another_screen(tiles: Bytes, other: Bytes) -> bool:

@@ -95,15 +95,13 @@ def _play(game: Game[EnvSettings], count: int, choose: Callable[[], Numbers]) ->
     with closing(BatchEnv(game, count, seed=0)) as env:
         env.restart()
         wrapped = np.zeros(count, np.bool_)
-        while len(ended) < count:
-            before = env.reading["position"] / game.profile.file.progress_scale
-            _, terminated, truncated = env.step(choose())
-            fall = before - env.reading["position"] / game.profile.file.progress_scale
-            wrapped |= (abs(fall - 244) < 12) & ~env.progress.new_scene & ~terminated
-            for index in np.flatnonzero(terminated | truncated).tolist():
-                if index not in ended:
-                    ended[index] = episode_record(env, index) | {"wrapped": wrapped[index]}
-            env.pause(terminated | truncated)
+        scale = game.profile.file.progress_scale
+        now = env.reading["position"] / scale
+        for indices in env.play_episodes(choose):
+            before, now = now, env.reading["position"] / scale
+            wrapped |= (abs(before - now - 244) < 12) & ~env.progress.new_scene & ~env.rules.terminated
+            for index in indices:
+                ended[index] = episode_record(env, index) | {"wrapped": wrapped[index]}
     return [ended[index] for index in range(count)]
 
 

@@ -61,7 +61,7 @@ class MarioConsole:
         if level not in self._starts:
             self._starts[level] = self._find_start(level)
         self.start, self.waiting = self._starts[level], 0
-        self.consoles.restart(np.ones(1, np.bool_), self.start, np.zeros(1, np.int32), draw=True)
+        self.consoles.restart_all(self.start, draw=True)
         self.history, self.writes = bytearray(), []
 
     def run_frame(self, buttons: int) -> None:

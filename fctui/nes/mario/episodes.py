@@ -92,6 +92,6 @@ class EpisodeTracker:
         # A restart's own frame comes first.
         return msgspec.structs.replace(
             console.start,
-            route=zlib.compress(zlib.decompress(console.start.route) + console.history[:first]),
+            route=zlib.compress(console.start.route_buttons().tobytes() + console.history[:first]),
             later_writes=tuple((frame + 1, address, value) for frame, address, value in console.writes),
         )

@@ -8,8 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from fctui.core.trainers.replay_protocol import Image
-from fctui.nes.emulators.consoles import Consoles
-from fctui.nes.emulators.native import NativeConsoles
+from fctui.nes.emulators.consoles import ResetsAndWrites
 from fctui.nes.env.batch import BatchEnv
 from fctui.nes.env.game_setup import Game, set_up
 from fctui.nes.recordings import Recording, ram_sha1
@@ -58,9 +57,7 @@ class Episode:
         self.env, self.idle_frames, self.level, self.ending = env, idle_frames, level, ending
         self._controller, self._recording = controller, recording
         self._delays = delays
-        self.resets = recording.resets() if recording else set()
-        """The frames before which the reset button is pressed."""
-        self.writes = recording.writes() if recording else {}
+        self.resets_and_writes = ResetsAndWrites(env.starts[level])
         self._recorded_steps = len(recording.buttons()) if recording else None
         self.lead_in = recording.lead_in_steps if recording else 0
         """The number of steps before the restart point at which training began this episode."""
@@ -81,24 +78,23 @@ class Episode:
     def branch(self, step: int, controller: Controller, ending: Ending) -> "Episode":
         """Return a new episode that repeats this one up to `step`, and then follows `controller`."""
         shared = iter([moment.buttons for moment in self.moments[1 : step + 1]])
+        game = self.env.game
+        starts = [start.cut_after(step * game.settings.frame_skip) for start in self.env.starts]
         branch = Episode(
-            BatchEnv(self.env.game, 1, starts=self.env.starts),
+            BatchEnv(game, 1, starts=starts),
             lambda env: controller(env) if (held := next(shared, None)) is None else held,
             self.idle_frames,
             self.level,
             ending=ending,
             delays=[moment.delay for moment in self.moments[1 : step + 1]],
         )
-        last_shared = step * self.env.game.settings.frame_skip
-        branch.writes = {frame: writes for frame, writes in self.writes.items() if frame <= last_shared}
         branch.play_to(step)
         return branch
 
     def play_to(self, step: float) -> None:
         while len(self.moments) <= step and not self.ended:
             buttons, delay = self._controller(self.env), self._next_delay()
-            self.before_frame(self.env.consoles, len(self.moments) * self.env.game.settings.frame_skip)
-            terminated, truncated = advance(self.env, len(self.moments), buttons, delay, self.lead_in)
+            terminated, truncated = self.advance(self.env, len(self.moments), buttons, delay)
             self.moments.append(self._step_state(delay, self.moments[-1].held))
             if self._recorded_steps is not None:  # a recording may be longer than the step limit
                 self.ended = len(self.moments) > self._recorded_steps
@@ -112,12 +108,19 @@ class Episode:
         done = len(self.moments) - 1
         return self._delays[done] if done < len(self._delays) else 0
 
-    def before_frame(self, console: Consoles, frame: int) -> None:
-        """Write to RAM or press the reset button, if the recording does so before this frame."""
-        for address, value in self.writes.get(frame, ()):
-            console.ram[0, address] = value
-        if frame in self.resets and isinstance(console, NativeConsoles):
-            console.batch.reset(0)
+    def advance(self, env: BatchEnv, step: int, buttons: int, delay: int) -> tuple[bool, bool]:
+        """Play step number `step` on `env`. Return whether it terminated, and whether it was truncated.
+
+        At a restart point (step `lead_in`), the env restarts as it did in training, so that rewards and
+        counters begin there.
+        """
+        self.resets_and_writes.apply(env.consoles, step * env.game.settings.frame_skip)
+        if step == self.lead_in > 1 and env.consoles.has_snapshots:
+            env.restart(points={0: env.restart_point(0)})
+            return False, False
+        delays = np.array([delay], np.uint8) if delay else None
+        _, terminated, truncated = env.press(np.array([buttons], np.uint8), delays)
+        return bool(terminated[0]), bool(truncated[0])
 
     def buttons_in(self, frame: int) -> int:
         """Return the buttons held in a frame that has been played. The first is 1."""
@@ -170,17 +173,3 @@ class Episode:
             stagnation.limit.item() * stagnation.enabled,
             b"" if seen is None else zlib.compress(seen.tobytes(), 1),
         )
-
-
-def advance(env: BatchEnv, step: int, buttons: int, delay: int, lead_in: int) -> tuple[bool, bool]:
-    """Play step number `step` on one console. Return whether it terminated, and whether it was truncated.
-
-    At a restart point (step `lead_in`), the env restarts as it did in training, so that rewards and
-    counters begin there.
-    """
-    if step == lead_in > 1 and env.consoles.has_snapshots:
-        env.restart(points={0: env.restart_point(0)})
-        return False, False
-    delays = np.array([delay], np.uint8) if delay else None
-    _, terminated, truncated = env.press(np.array([buttons], np.uint8), delays)
-    return bool(terminated[0]), bool(truncated[0])

@@ -62,7 +62,7 @@ class FrameSeeker:
             self.rewind()
         while self.frame < frame:
             self.frame += 1
-            self.episode.before_frame(self.console, self.frame)
+            self.episode.resets_and_writes.apply(self.console, self.frame)
             self.console.step_all(self.episode.buttons_in(self.frame), draw=self.frame == frame)
             self._remember()
         return frame, self.console.screen(0)
@@ -81,10 +81,8 @@ class FrameSeeker:
 
     def rewind(self) -> None:
         """Put the console at the episode's start."""
-        idle_frames = np.array([self.episode.idle_frames], np.int32)
-        self.console.restart(
-            np.ones(1, np.bool_), self.episode.env.starts[self.episode.level], idle_frames, draw=True
-        )
+        episode = self.episode
+        self.console.restart_all(episode.env.starts[episode.level], episode.idle_frames, draw=True)
         self.frame = 0
         self._remember()
 

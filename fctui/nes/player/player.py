@@ -92,9 +92,7 @@ class NesPlayer(Player):
         self._draft: Path | None = None
         self._draft_time = time.monotonic()
         self._lacks_plugin = False
-        """Whether training used a plugin that is not loaded here, so its rewards and observations are
-        unknown.
-        """
+        """Whether the training's plugin is not loaded here, so its rewards and observations are unknown."""
 
     @property
     def seeker(self) -> FrameSeeker:

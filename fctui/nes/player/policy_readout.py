@@ -11,7 +11,7 @@ from fctui.core.base.errors import cause_of
 from fctui.core.trainers.settings import Values
 from fctui.nes.checkpoints.format import Checkpoint
 from fctui.nes.env.batch import BatchEnv
-from fctui.nes.player.episode import Episode, advance
+from fctui.nes.player.episode import Episode
 
 if TYPE_CHECKING:
     from fctui.nes.learn.networks.inference import PolicyRunner
@@ -55,7 +55,7 @@ class PolicyReadout:
         env, episode = self._env, self._episode
         if step := len(self._outputs):
             moment = episode.moments[step]
-            advance(env, step, moment.buttons, moment.delay, episode.lead_in)
+            episode.advance(env, step, moment.buttons, moment.delay)
         runner.forget(env.steps == 0)
         logits, values = runner.step(runner.network.tensors(env.observer.parts))
         odds = np.exp(logits[0] - logits.max())

@@ -23,9 +23,7 @@ def short_names(buttons: int) -> str:
 
 
 def policy_bars(output: PolicyOutput, actions: tuple[int, ...], taken: int) -> list[Bar]:
-    """Return bars for the likeliest actions and the one taken, in action order so that they do not jump
-    about.
-    """
+    """Return bars for the likeliest actions and the one taken. Action order keeps the bars in place."""
     shares = output.probabilities
     ranked = sorted(range(len(actions)), key=lambda action: (actions[action] != taken, -shares[action]))
     return [
