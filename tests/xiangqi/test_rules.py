@@ -5,17 +5,11 @@ import pytest
 
 from benchmarks.xiangqi_rules import PERFT, compare_random_games
 from fctui.core.base.errors import InputError
-from fctui.xiangqi.game.notation import read_move
+from fctui.xiangqi.descriptor import TRAINER
 from fctui.xiangqi.game.rules import START, Game
 from fctui.xiangqi.game.starts import is_held_out, next_level, random_start
 from fctui.xiangqi.settings import LEVELS, Settings
-
-
-def played(fen, moves, **limit):
-    game = Game(fen, **limit)
-    for move in moves.split():
-        game.play(read_move(game, move))
-    return game
+from tests.xiangqi.tiny import played
 
 
 @pytest.mark.slow
@@ -52,11 +46,13 @@ SHUFFLE = "b0c2 b9c7 c2b0 c7b9 "
         ("4k4/9/9/9/9/P8/9/9/9/3K5 w - - 119 80", "a4a5", "no_capture", 0),
         ("4k4/9/9/9/9/9/9/9/9/R2K5 w", "a0a9 e9e8 a9a8 e8e9 a8a9 e9e8 a9a8", "perpetual_check", -1),
         ("r2k5/9/9/9/9/9/9/9/9/4K4 b", "a9a0 e0e1 a0a1 e1e0 a1a0 e0e1 a0a1", "perpetual_check", 1),
+        ("4k4/9/9/c8/9/9/9/1R7/9/3K5 w", "b2a2 a6b6 a2b2 b6a6 " * 3, "perpetual_chase", -1),
     ],
 )
 def test_each_way_for_a_game_to_end(fen, moves, ending, result):
-    game = played(fen, moves)  # which would raise if the game had ended any earlier
+    game = played(fen, moves)
     assert (game.ending, game.result) == (ending, result)
+    assert (ending in TRAINER.good_outcomes) == bool(result)
     with pytest.raises(InputError, match="the game is over"):
         game.play(0)
 
