@@ -13,7 +13,6 @@ import pyffish
 
 from fctui.core.base.errors import InputError
 from fctui.xiangqi.game.rules import (
-    BLACK,
     CANNON,
     CHARIOT,
     FILES,
@@ -23,6 +22,7 @@ from fctui.xiangqi.game.rules import (
     Game,
     fen_of,
     iccs,
+    kind_of,
 )
 from fctui.xiangqi.game.starts import random_start
 
@@ -107,7 +107,7 @@ def continued(game: Game) -> Game:
 
 def is_protected(game: Game, origin: int, target: int) -> bool:
     """Whether a capture could be answered, and is not a horse's or a cannon's on a chariot."""
-    attacker, victim = ((game.squares[at] - 1) % BLACK + 1 for at in (origin, target))
+    attacker, victim = kind_of(game.squares[origin]), kind_of(game.squares[target])
     if victim == CHARIOT and attacker in (HORSE, CANNON):
         return False
     if (capture := origin * SQUARES + target) not in game.legal_moves():

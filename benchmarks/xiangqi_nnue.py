@@ -25,6 +25,7 @@ from pathlib import Path
 
 import msgspec
 from commands import fctui, print_table
+from xiangqi_rules import check_moves
 
 from fctui.core.base.files import write_json
 from fctui.core.runs.folder import Run
@@ -72,21 +73,6 @@ def train(folder: Path, name: str, seed: int, seconds: float) -> tuple[Path, int
         write_json(note, json.loads(run.episode_log.read_text().splitlines()[-1])["time"] - began)
     checkpoint = checkpoint_of(run.path, latest=True)
     return checkpoint.path, checkpoint.card.timesteps, json.loads(note.read_text())
-
-
-def listed_moves(engine: Engine, game: Game) -> set[str]:
-    said = engine.ask(f"position fen {game.fen}\ngo perft 1", "Nodes searched")
-    return set(re.findall(r"^(\w+): 1$", "\n".join(said), re.MULTILINE))
-
-
-def check_moves(engine: Engine, game: Game) -> None:
-    """Check every move of a finished game, and its mate, by the engine's own move lists."""
-    replay = Game(game.start)
-    for move in game.moves:
-        assert engine.spell(move) in listed_moves(engine, replay), replay.fen
-        replay.force(move)
-    if game.ending in ("checkmate", "stalemate"):
-        assert not listed_moves(engine, game), game.fen
 
 
 @cache

@@ -24,15 +24,28 @@ def engine_perft(engine: Engine, game: Game, depth: int) -> list[str]:
     return engine.ask(f"position fen {game.fen}\ngo perft {depth}", "Nodes searched")
 
 
+def listed_moves(engine: Engine, game: Game) -> set[str]:
+    return set(re.findall(r"^(\w+): 1$", "\n".join(engine_perft(engine, game, 1)), re.MULTILINE))
+
+
+def check_moves(engine: Engine, game: Game) -> None:
+    """Check every move of a finished game, and its mate, by the engine's own move lists."""
+    replay = Game(game.start)
+    for move in game.moves:
+        assert engine.spell(move) in listed_moves(engine, replay), replay.fen
+        replay.force(move)
+    if game.ending in ("checkmate", "stalemate"):
+        assert not listed_moves(engine, game), game.fen
+
+
 def compare_random_games(engine: Engine, games: int, seed: int = 0) -> tuple[int, list[str]]:
     """How many positions were compared, and those in which the legal moves differ."""
     random, positions, disputed = Random(seed), 0, []
     for _ in range(games):
         game = Game()
         while True:
-            listed = re.findall(r"^(\w+): 1$", "\n".join(engine_perft(engine, game, 1)), re.MULTILINE)
             positions += 1
-            if set(listed) != set(map(engine.spell, game.legal_moves())):
+            if listed_moves(engine, game) != set(map(engine.spell, game.legal_moves())):
                 disputed.append(game.fen)
             if game.ending:
                 break

@@ -18,7 +18,8 @@ from functools import partial
 from pathlib import Path
 
 from commands import fctui, kept, print_table
-from xiangqi_nnue import check_moves, train
+from xiangqi_nnue import train
+from xiangqi_rules import check_moves
 
 from fctui.xiangqi.checkpoints import Checkpoint, checkpoint_of
 from fctui.xiangqi.game.rules import PLY_LIMIT

@@ -20,17 +20,17 @@ OVERTIME_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Matches:
+class Evaluation:
     """The result of an evaluation."""
 
     best: Checkpoint
     against_best: Match
     rating: Rating
     against_reference: Match | None = None
-    """Against an opponent of the trainer's own."""
+    """For AlphaZero and MuZero: against a random mover, or the run's engine."""
 
 
-class BaseEvaluator(BestSelection[Checkpoint, Matches]):
+class BaseEvaluator(BestSelection[Checkpoint, Evaluation]):
     """A network becomes the best by scoring over half against the best so far."""
 
     threads = 1
@@ -58,7 +58,7 @@ class BaseEvaluator(BestSelection[Checkpoint, Matches]):
             self._session.say(f"The last evaluation was dropped {OVERTIME_SECONDS} s past the time limit")
         return finished
 
-    def play(self) -> Matches | None:
+    def play(self) -> Evaluation | None:
         self._lifecycle.save()
         step, best = self._session.status.timesteps, self._checkpoints.to_beat()
         self._challenger, holder = self.contestants(best)
@@ -75,26 +75,22 @@ class BaseEvaluator(BestSelection[Checkpoint, Matches]):
             at_once=self.games_at_once,
             keep_going=self._may_go_on,
         )
-        return Matches(best, against_best, rating) if rating else None
+        return Evaluation(best, against_best, rating) if rating else None
 
-    def is_better(self, result: Matches) -> bool:
+    def is_better(self, result: Evaluation) -> bool:
         return result.against_best.score > 0.5 or not result.best.card.updates
 
-    def play_held_out(self, result: Matches) -> Matches:
+    def play_held_out(self, result: Evaluation) -> Evaluation:
         """The rating's games had no part in the choice, so no more are needed."""
         return result
 
-    def save_best(self, result: Matches, held_out: Matches) -> None:
+    def save_best(self, result: Evaluation, held_out: Evaluation) -> None:
         game, games = result.against_best.typical_game, len(held_out.rating.match.results)
         self._checkpoints.save_best(replace(self._rated(held_out), game=game, rating_games=games))
 
-    def report(self, result: Matches, is_best: bool) -> None:
-        session, checkpoints, match, rating = (
-            self._session,
-            self._checkpoints,
-            result.against_best,
-            result.rating,
-        )
+    def report(self, result: Evaluation, is_best: bool) -> None:
+        session, checkpoints = self._session, self._checkpoints
+        match, rating = result.against_best, result.rating
         session.log_scalars(self.scalars_of(result))
         if self._lifecycle.best is None:  # a fork's starting network is still the best
             card = replace(
@@ -108,7 +104,7 @@ class BaseEvaluator(BestSelection[Checkpoint, Matches]):
             f" Against step {result.best.card.timesteps:,} {match}" + (". New best" if is_best else "")
         )
 
-    def scalars_of(self, result: Matches) -> dict[str, float]:
+    def scalars_of(self, result: Evaluation) -> dict[str, float]:
         return {
             "eval/elo": result.rating.elo,
             "eval/elo_low": result.rating.interval[0],
@@ -116,7 +112,7 @@ class BaseEvaluator(BestSelection[Checkpoint, Matches]):
             "eval/score_vs_best": result.against_best.score,
         }
 
-    def _rated(self, result: Matches) -> Card:
+    def _rated(self, result: Evaluation) -> Card:
         return replace(
             self._checkpoints.card,
             elo=result.rating.elo,

@@ -42,6 +42,11 @@ def _bytes_for(settings: Settings) -> dict[str, int]:
     }
 
 
+def _log_bytes(plies: int) -> int:
+    """Return the size of the logs and the recordings."""
+    return _LOG_BYTES_PER_PLY * plies + min(RECORDING_BUDGET, _RECORDING_BYTES_PER_PLY * plies)
+
+
 def check_memory(settings: Settings) -> None:
     """Raise InputError if any one allocation exceeds this machine's total memory."""
     name, size = max(_bytes_for(settings).items(), key=lambda item: item[1])
@@ -58,7 +63,6 @@ def estimate_needs(values: Values) -> Needs:
     settings = build(Settings, values)
     sizes, plies = _bytes_for(settings), settings.total_timesteps
     working = sizes["num_simulations"] + sizes["num_channels"] + sizes["batch_size"]
-    records = _LOG_BYTES_PER_PLY * plies + min(RECORDING_BUDGET, _RECORDING_BYTES_PER_PLY * plies)
     checkpoints = min(
         settings.checkpoint_budget * MIB, (3 + plies // 50_000) * (8 * MIB + 12 * block_weights(settings))
     )
@@ -68,7 +72,7 @@ def estimate_needs(values: Values) -> Needs:
         memory=_BASE_MEMORY + 4 * sizes["replay_buffer_size"] + working,  # saving copies the buffer
         gpus=int(settings.may_use_gpu),
         gpu_memory=GIB + working,
-        disk=checkpoints + records + (settings.gpu_num + 1) * sizes["replay_buffer_size"],
+        disk=checkpoints + _log_bytes(plies) + (settings.gpu_num + 1) * sizes["replay_buffer_size"],
         ranks=settings.gpu_num,
     )
 
@@ -86,11 +90,10 @@ def estimate_nnue_needs(values: Values) -> Needs:
     settings = build(NnueSettings, values)
     plies = settings.total_timesteps
     buffer = _NNUE_POSITION_BYTES * min(plies, BUFFER_POSITIONS)
-    records = _LOG_BYTES_PER_PLY * plies + min(RECORDING_BUDGET, _RECORDING_BYTES_PER_PLY * plies)
     checkpoints = (3 + plies // 100_000) * _NNUE_BYTES_PER_UNIT * settings.width
     return usual_needs(
         values,
         cores=_NNUE_THREADS,
         memory=_NNUE_MEMORY + 4 * buffer,  # saving copies the buffer
-        disk=min(settings.checkpoint_budget * MIB, checkpoints) + records + 2 * buffer,
+        disk=min(settings.checkpoint_budget * MIB, checkpoints) + _log_bytes(plies) + 2 * buffer,
     )

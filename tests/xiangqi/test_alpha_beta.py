@@ -14,6 +14,7 @@ from fctui.xiangqi.matches.uci_client import CHASE_MOVES, CHASE_START
 from fctui.xiangqi.nnue.learner import initial_weights
 from fctui.xiangqi.nnue.self_play import play_itself, td_targets
 from fctui.xiangqi.nnue_settings import NnueSettings
+from tests.xiangqi.tiny import played
 
 WEIGHTS = initial_weights(NnueSettings(width=32))
 NETWORK, INDIFFERENT = Nnue(WEIGHTS), Nnue(Weights(16).array)
@@ -22,13 +23,6 @@ MATE_IN_TWO = "4k4/9/9/9/9/9/9/9/R8/1R1K5 w"
 
 def search(game, network=INDIFFERENT, **limits):
     return AlphaBeta(network, 1 << 16).run(game, **limits)
-
-
-def game_after(fen, moves):
-    game = Game(fen)
-    for move in moves:
-        game.play(read_move(game, move))
-    return game
 
 
 def test_a_mate_is_found_with_its_line():
@@ -48,12 +42,12 @@ def test_limits_are_kept_and_each_line_has_its_own_move():
 
 
 def test_the_search_knows_that_a_perpetual_chase_or_check_loses():
-    chased = game_after(CHASE_START, CHASE_MOVES[:3])
+    chased = played(CHASE_START, " ".join(CHASE_MOVES[:3]))
     [(score, line)] = search(chased, depth=2).lines
     assert (score > 10_000, iccs(line[0])) == (True, "b6a6")
     chased.chase_loses = False
     assert search(chased, depth=2).lines[0][0] == 0
-    checked = game_after("4k4/R8/9/9/9/9/9/9/9/3K5 w", ["a8a9", "e9e8", "a9a8"])
+    checked = played("4k4/R8/9/9/9/9/9/9/9/3K5 w", "a8a9 e9e8 a9a8")
     assert search(checked, depth=1, moves=[read_move(checked, "e8e9")]).lines[0][0] > 10_000
 
 
@@ -65,13 +59,13 @@ def test_targets_follow_the_line_back_from_the_result_but_not_through_a_random_m
 
 def test_the_quantised_network_has_what_was_learnt_with_and_without_vector_instructions():
     def train():
-        played = play_itself(NETWORK, 30, 16, 0)
+        game = play_itself(NETWORK, 30, 16, 0)
         targets = np.linspace(-0.8, 0.8, 16, dtype=np.float32)
         state = np.stack([WEIGHTS, 0 * WEIGHTS, 0 * WEIGHTS, WEIGHTS])
         batches = np.tile(np.arange(0, 32, 2, dtype=np.int32), (300, 1))
         rates = {"learning_rate": 0.01, "weight_decay": 0, "average_rate": 0.1}
-        learn(state, played.boards, targets, batches, updates_before=0, **rates)
-        scores = [Nnue(state[-1]).evaluate(played.record.game(ply)) for ply in range(16)]
+        learn(state, game.boards, targets, batches, updates_before=0, **rates)
+        scores = [Nnue(state[-1]).evaluate(game.record.game(ply)) for ply in range(16)]
         assert values_of(scores) == pytest.approx(targets, abs=0.1)
         return state.tobytes(), search(Game(), Nnue(state[-1]), nodes=2000).lines
 

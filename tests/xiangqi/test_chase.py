@@ -13,16 +13,14 @@ from fctui.xiangqi.game.records import Record, plain_notes
 from fctui.xiangqi.game.rules import Game
 from fctui.xiangqi.matches.matches import play_match
 from fctui.xiangqi.matches.uci_client import Engine
+from tests.xiangqi.tiny import played
 
 CHARIOT_AND_CANNON = "4k4/9/9/c8/9/9/9/1R7/9/3K5 w"
 SIDEWAYS = "b2a2 a6b6 a2b2 b6a6"
 
 
-def repeated(fen, cycle, times=3):
-    game = Game(fen)
-    for move in cycle.split() * times:
-        game.play(read_move(game, move))  # raises if the game has ended early
-    return game
+def repeated(fen, cycle):
+    return played(fen, f"{cycle} " * 3)
 
 
 CASES = {

@@ -9,21 +9,15 @@ from fctui.xiangqi.game.diagram import board_cells, board_svg
 from fctui.xiangqi.game.notation import NOTATIONS, read_move, write_move, write_moves
 from fctui.xiangqi.game.pgn import read_pgn, write_pgn
 from fctui.xiangqi.game.records import Record
-from fctui.xiangqi.game.rules import Game, iccs
+from fctui.xiangqi.game.rules import START, Game, iccs
 from fctui.xiangqi.game.starts import random_start
+from tests.xiangqi.tiny import played
 
 OPENING = {
     "iccs": "h2e2 h9g7 h0g2 i9h9 i0h0 g6g5",
     "wxf": "C2=5 H8+7 H2+3 R9=8 R1=2 P7+1",
     "chinese": "炮二平五 马8进7 马二进三 车9平8 车一平二 卒7进1",
 }
-
-
-def game_of(text):
-    game = Game()
-    for word in text.split():
-        game.play(read_move(game, word))
-    return game
 
 
 @pytest.mark.parametrize(
@@ -36,7 +30,7 @@ def game_of(text):
     ],
 )
 def test_an_opening_in_every_notation(text):
-    game = game_of(text)
+    game = played(START, text)
     assert {notation: " ".join(write_moves(game, notation)) for notation in NOTATIONS} == OPENING
 
 
@@ -128,7 +122,7 @@ def test_a_pgn_as_people_write_it(tmp_path):
     )
     record = read_pgn(path)
     assert (record.game().moves, record.conclusion) == (
-        game_of(OPENING["iccs"]).moves,
+        played(START, OPENING["iccs"]).moves,
         "Black wins by decision",
     )
     path.write_text("1. 炮二平五 马8进7 2. 车一进五")
@@ -165,7 +159,7 @@ def test_a_pgn_keeps_the_tags_that_we_do_not_interpret(tmp_path):
 def test_gbk_and_big5_are_told_apart(encoding, red, black, moves, tmp_path):
     (path := tmp_path / "game.pgn").write_text(f'[Red "{red}"]\n[Black "{black}"]\n1. {moves} *', encoding)
     record = read_pgn(path)
-    assert (record.red, record.black, record.game().moves) == (red, black, game_of("h2e2 h9g7").moves)
+    assert (record.red, record.black, record.game().moves) == (red, black, played(START, "h2e2 h9g7").moves)
 
 
 def test_a_pgn_in_no_known_encoding_is_refused(tmp_path):
@@ -175,7 +169,7 @@ def test_a_pgn_in_no_known_encoding_is_refused(tmp_path):
 
 
 def test_a_board_lines_up_and_its_svg_marks_the_last_move():
-    game = game_of("h2e2")
+    game = played(START, "h2e2")
     for latin in (False, True):
         rows = ["".join(text for text, _ in line) for line in board_cells(game, latin=latin, cursor=22)]
         assert len(rows) == 20

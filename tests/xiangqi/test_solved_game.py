@@ -161,6 +161,6 @@ def test_muzero_learns_it_from_self_play(last_stone):
             learner.update(targets(buffer, starts, td_steps=1, unroll=3, estimate=learner.estimate))
 
     (values, takes), found = solution(last_stone), search_games(PILES, explore=False)
-    assert np.sign(learner.estimate(found["observation"])).tolist() == values.tolist()
-    assert np.sign(found["value"]).tolist() == values.tolist()
+    assert (learner.estimate(found["observation"]) * values).min() > 0
+    assert (found["value"] * values).min() > 0
     assert (found["played"] + 1)[values > 0].tolist() == takes[values > 0].tolist()

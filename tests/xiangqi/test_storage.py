@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from fctui.xiangqi.checkpoint_names import buffer_file
 from fctui.xiangqi.mcts.buffer import ReplayBuffer
-from fctui.xiangqi.mcts.storage import buffer_file, restore_rank_buffer, save_buffer
+from fctui.xiangqi.mcts.storage import restore_rank_buffer, save_buffer
 
 
 def save_ranks(folder, ranks):

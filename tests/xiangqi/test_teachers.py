@@ -135,32 +135,23 @@ def test_muzero_repeats_a_position_only_if_it_is_not_ahead():
 
 
 @pytest.mark.slow
-def test_muzero_learns_a_teachers_moves_and_what_they_do(games):
-    values = PRESETS["muzero-student"].values | {"teacher": str(games), "batch_size": 8, "mirror": False}
-    rank = Rank(replace(Settings(**values), learning_rate=0.01), Hardware(torch.device("cpu")))
-    rank.take_taught_games()
-    first, *_, last = (rank.update() for _ in range(80))
-    assert last["policy_loss"] < first["policy_loss"] / 10 and last["ssl_loss"] < first["ssl_loss"] / 3
-    # The policy, not the search: this opening lost the game, so a search may well leave it.
-    network, observations = rank.agent.network, torch.tensor(Lookahead([Game()], 1).roots()[0])
-    assert network.predict(network.represent(observations))[0].argmax() == action_of(25 * 90 + 22, True)
-
-
-@pytest.mark.slow
-def test_muzero_learns_a_mate_as_a_value_and_an_illegal_move_as_a_loss(tmp_path):
+def test_muzero_learns_a_teachers_moves_a_mate_as_a_value_and_an_illegal_move_as_a_loss(tmp_path):
     (path := tmp_path / "mate.pgn").write_text('[FEN "4k4/R8/9/9/9/9/9/9/8R/3K5 w"] 1. a8b8 e9f9 2. i1f1 1-0')
     values = PRESETS["muzero-student"].values | {"teacher": str(path), "batch_size": 8, "mirror": False}
     rank = Rank(replace(Settings(**values), learning_rate=0.01), Hardware(torch.device("cpu")))
     (record, *_), network = rank.take_taught_games(), rank.agent.network
-    for _ in range(60):
-        rank.update()
+    first, *_, last = (rank.update() for _ in range(60))
+    assert last["policy_loss"] < first["policy_loss"] / 10
+    assert last["ssl_loss"] < first["ssl_loss"] / 3
     observations, legal, _ = Lookahead([record.game(ply) for ply in range(3)], 1).roots()
     states = network.represent(torch.tensor(observations))
     logits = network.predict(states)[0].detach()
     played, listed = logits.argmax(1), torch.tensor(legal).long()
+    assert played.tolist() == rank.buffer.plies["played"][:3].tolist()
     illegal = logits.scatter(1, torch.where(listed < 0, listed[:, :1], listed), -99).argmax(1)
     _, values, rewards = network.predict_with_reward(network.advance(states, played))
-    assert network.rewards.mean(rewards).abs().max() < 0.3 and network.values.mean(values)[-1] < -0.7
+    assert network.rewards.mean(rewards).abs().max() < 0.3
+    assert network.values.mean(values)[-1] < -0.7
     assert network.rewards.mean(network.predict_with_reward(network.advance(states, illegal))[2]).min() < -0.7
 
 

@@ -3,9 +3,9 @@
 import codecs
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import chardetng_py
 
@@ -37,6 +37,39 @@ class PgnRecord(Record, kw_only=True):
     """A game read from PGN. It carries the tags that `Record` has no field for, to write them back."""
 
     other_tags: dict[str, str]
+
+
+class UnreadGame(NamedTuple):
+    """A game of a file, with its moves still as text. Reading those is the slow part."""
+
+    tags: dict[str, str]
+    words: list[str]
+    source: str
+    """Names the game in errors."""
+
+    @property
+    def result(self) -> int | None:
+        return RESULTS.get(self.tags.get("result", ""))
+
+    def read(self) -> Record:
+        """Replay the moves into a record. They may be in any notation, whatever the Format tag says."""
+        tags, where, result = self.tags, self.source, self.result
+        try:
+            game = Game(tags.get("fen") or START, ply_limit=NO_LIMIT, chase_loses=result != 0)
+            for word in self.words:
+                where = f"{self.source}, move {game.move_number}"
+                game.force(read_move(game, word))
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None
+        record = PgnRecord.of(
+            game,
+            plies=b"",
+            other_tags={name: value for name, value in tags.items() if name not in _INTERPRETED_TAGS},
+            **{name: tags.get(name, "") for name in _NAMES},
+        )
+        if result is not None and (not record.ending or result != record.result):
+            record.ending, record.result = "decision", result
+        return record
 
 
 def write_pgn(records: Iterable[Record], notation: Notation = "chinese") -> str:
@@ -117,49 +150,21 @@ def _games_in(path: Path) -> Iterator[tuple[dict[str, str], list[str]]]:
     yield tags, words
 
 
+def unread_games(path: Path) -> list[UnreadGame]:
+    return [UnreadGame(*game, f"{path}, game {number}") for number, game in enumerate(_games_in(path), 1)]
+
+
 def count_games(path: Path) -> int:
     return sum(1 for _ in _games_in(path))
 
 
-def count_plies(path: Path) -> int:
-    """Count the plies of the games that have a result."""
-    return sum(len(words) for tags, words in _games_in(path) if tags.get("result") in RESULTS)
-
-
-def unread_games(path: Path) -> list[Callable[[], Record]]:
-    """Return a function for each game that reads its moves, which is the slow part."""
-    games = enumerate(_games_in(path), 1)
-    return [partial(_record_of, *game, f"{path}, game {number}") for number, game in games]
-
-
 def read_games(path: Path) -> list[Record]:
-    return [read() for read in unread_games(path)]
+    return [game.read() for game in unread_games(path)]
 
 
 def read_pgn(path: Path, number: int = 1) -> Record:
     """Read one game of a file. The first is number 1."""
     for games, game in enumerate(_games_in(path), 1):
         if games == number:
-            return _record_of(*game, str(path))
+            return UnreadGame(*game, str(path)).read()
     raise InputError(f"{path} has {games} {'game' if games == 1 else 'games'}, so there is no game {number}")
-
-
-def _record_of(tags: dict[str, str], words: list[str], source: str) -> Record:
-    """Replay a game's moves into a record. They may be in any notation, whatever the Format tag says."""
-    where, result = source, RESULTS.get(tags.get("result", ""))
-    try:
-        game = Game(tags.get("fen") or START, ply_limit=NO_LIMIT, chase_loses=result != 0)
-        for word in words:
-            where = f"{source}, move {game.move_number}"
-            game.force(read_move(game, word))
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from None
-    record = PgnRecord.of(
-        game,
-        plies=b"",
-        other_tags={name: value for name, value in tags.items() if name not in _INTERPRETED_TAGS},
-        **{name: tags.get(name, "") for name in _NAMES},
-    )
-    if result is not None and (not record.ending or result != record.result):
-        record.ending, record.result = "decision", result
-    return record

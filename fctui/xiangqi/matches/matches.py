@@ -110,9 +110,8 @@ def pairings(level: str, games: int, ply_limit: int, seed: int) -> list[tuple[Ga
     """Return held-out starting positions, each with whether the first contestant plays Red."""
     random = Random(f"match {seed}")
     starts = [random_start(level, random, ply_limit, held_out=True) for _ in range((games + 1) // 2)]
-    return [(Game(game.start, game.moves, ply_limit), red) for game in starts for red in (True, False)][
-        :games
-    ]
+    pairs = [(Game(game.start, game.moves, ply_limit), red) for game in starts for red in (True, False)]
+    return pairs[:games]
 
 
 def play_match(

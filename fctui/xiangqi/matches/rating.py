@@ -90,11 +90,8 @@ def estimate_elo(opponents: Sequence[int], results: Sequence[int]) -> tuple[int,
 
     Each game has its opponent's Elo and a result of -1, 0 or 1. A draw counts as half a win and half a loss.
     """
-    log_likelihood, elos, points = (
-        np.zeros(len(_POSSIBLE_ELO)),
-        np.array(opponents),
-        (np.array(results) + 1) / 2,
-    )
+    elos, points = np.array(opponents), (np.array(results) + 1) / 2
+    log_likelihood = np.zeros(len(_POSSIBLE_ELO))
     for elo in np.unique(elos):
         logit, scored = (_POSSIBLE_ELO - elo) * np.log(10) / 400, points[elos == elo]
         log_likelihood += scored.sum() * logit - len(scored) * np.logaddexp(0, logit)

@@ -7,7 +7,6 @@ from random import Random
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from fctui.core.base.errors import DivergedError
 from fctui.xiangqi._native import Lookahead
@@ -17,7 +16,7 @@ from fctui.xiangqi.game.rules import Game
 from fctui.xiangqi.mcts.device import Hardware
 from fctui.xiangqi.mcts.graph import GraphNetwork
 from fctui.xiangqi.mcts.mlp import MlpNetwork
-from fctui.xiangqi.mcts.network import Network
+from fctui.xiangqi.mcts.network import Network, floats_of
 from fctui.xiangqi.mcts.resnet import ResidualNetwork
 from fctui.xiangqi.mcts.search import Actions, Floats, Nodes, SearchResult, search, search_options
 from fctui.xiangqi.settings import Settings
@@ -34,10 +33,6 @@ def make_network(settings: Settings) -> Network:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
         return _NETWORKS[settings.model_type](settings)
-
-
-def _array(tensor: Tensor) -> Floats:
-    return tensor.float().cpu().numpy()
 
 
 def notes_of(searched: SearchResult, red: NDArray[np.bool_]) -> Notes:
@@ -85,7 +80,7 @@ class RealRules:
     def evaluate(self, observations: Observations, actions: Actions, rewards: Floats) -> Nodes:
         network, tensor, began = self._agent.network, self._agent.hardware.tensor, time.perf_counter()
         logits, values = network.evaluate(tensor(observations), tensor(actions).long())
-        nodes = Nodes(rewards, _array(network.values.mean(values)), _array(logits), actions)
+        nodes = Nodes(rewards, floats_of(network.values.mean(values)), floats_of(logits), actions)
         self._agent.network_seconds += time.perf_counter() - began
         return nodes
 
@@ -101,11 +96,9 @@ class LearnedRules:
         self._states[0], self._count = states, 1
         self._games = torch.arange(len(states), device=states.device)
         logits, values = network.predict(states)
-        legal, means = (
-            logits.gather(1, tensor(actions).long().clamp(min=0)),
-            _array(network.values.mean(values)),
-        )
-        self.roots = Nodes(np.zeros_like(means), means, _array(legal), actions)
+        legal = logits.gather(1, tensor(actions).long().clamp(min=0))
+        means = floats_of(network.values.mean(values))
+        self.roots = Nodes(np.zeros_like(means), means, floats_of(legal), actions)
         agent.network_seconds += time.perf_counter() - began
 
     def step(self, parents: NDArray[np.int32], actions: NDArray[np.int32]) -> Nodes:
@@ -114,9 +107,8 @@ class LearnedRules:
         self._states[self._count] = states
         self._count += 1
         logits, values, rewards = network.predict_with_reward(states)
-        nodes = Nodes(
-            _array(network.rewards.mean(rewards)), _array(network.values.mean(values)), _array(logits), None
-        )
+        rewards, values = network.rewards.mean(rewards), network.values.mean(values)
+        nodes = Nodes(floats_of(rewards), floats_of(values), floats_of(logits), None)
         if self._agent.settings.illegal_moves_lose:
             illegal = (nodes.rewards < ILLEGAL_REWARD) & (parents > 0)  # a root has only legal moves
             nodes.rewards[:], nodes.logits[illegal] = np.where(illegal, -1, 0), -np.inf

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from fctui.core.worker.lifecycle import Lifecycle
-from fctui.xiangqi.best_selection import BaseEvaluator, Matches
+from fctui.xiangqi.best_selection import BaseEvaluator, Evaluation
 from fctui.xiangqi.checkpointing import Checkpoints
 from fctui.xiangqi.checkpoints import Checkpoint
 from fctui.xiangqi.matches.matches import Contestant, RandomMover
@@ -35,18 +35,18 @@ class Evaluator(BaseEvaluator):
         challenger = Agent(agent.network, self._rank.learner.settings, agent.hardware, step)
         return challenger, load_agent(best, self._session.config.settings, agent.hardware)
 
-    def play(self) -> Matches | None:
+    def play(self) -> Evaluation | None:
         self._reference = self._engine or RandomMover(self._session.status.timesteps)
         if (result := super().play()) and (match := self._play(self._reference)):
             return replace(result, against_reference=match)
         return None
 
-    def scalars_of(self, result: Matches) -> dict[str, float]:
+    def scalars_of(self, result: Evaluation) -> dict[str, float]:
         assert result.against_reference
         name = f"eval/score_vs_{'engine' if self._engine else 'random'}"
         return super().scalars_of(result) | {name: result.against_reference.score}
 
-    def report(self, result: Matches, is_best: bool) -> None:
+    def report(self, result: Evaluation, is_best: bool) -> None:
         assert result.against_reference
         super().report(result, is_best)
         self._session.say(f"Against {self._reference.name} {result.against_reference}")

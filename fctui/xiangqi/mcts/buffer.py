@@ -60,10 +60,8 @@ class Batch:
         """Return a copy with left and right swapped in the first `count` positions."""
         observations, actions, played = self.observations.copy(), self.actions.copy(), self.played.copy()
         observations[:, :count] = mirror_observations(observations[:, :count])
-        actions[:, :count], played[:, :count] = (
-            mirror_actions(actions[:, :count]),
-            mirror_actions(played[:, :count]),
-        )
+        actions[:, :count] = mirror_actions(actions[:, :count])
+        played[:, :count] = mirror_actions(played[:, :count])
         return replace(self, observations=observations, actions=actions, played=played)
 
 

@@ -11,14 +11,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
 from fctui.xiangqi._native import EDGE_KINDS, EDGE_WIDTH, BoardGraph
 from fctui.xiangqi.game.encoding import DESTINATIONS, ORIGINS
 from fctui.xiangqi.game.rules import KINDS, SQUARES
-from fctui.xiangqi.mcts.network import Network, dense_head, zero_init
+from fctui.xiangqi.mcts.network import Network, dense_head, floats_of, zero_init
 from fctui.xiangqi.settings import Settings
 
 VIEW_SIZE = 8
@@ -26,10 +25,6 @@ VIEW_SIZE = 8
 SQUARE_SIZE = 2 * VIEW_SIZE
 PIECE_NORM = 3.0
 """The length of a piece's vector. A square whose vector is under half as long counts as empty."""
-
-
-def _array(tensor: Tensor) -> NDArray[np.float32]:
-    return tensor.detach().float().contiguous().numpy()
 
 
 def _pooled(squares: Tensor) -> Tensor:
@@ -51,22 +46,22 @@ class _SumAtSquares(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, graph: BoardGraph, pieces: Tensor) -> Tensor:
         ctx.graph = graph
-        return torch.from_numpy(graph.sum_at_squares(_array(pieces)))
+        return torch.from_numpy(graph.sum_at_squares(floats_of(pieces)))
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[None, Tensor]:
-        return None, torch.from_numpy(ctx.graph.sum_at_pieces(_array(gradients[0])))
+        return None, torch.from_numpy(ctx.graph.sum_at_pieces(floats_of(gradients[0])))
 
 
 class _MoveLogits(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, graph: BoardGraph, pieces: Tensor, squares: Tensor) -> Tensor:
-        ctx.inputs = graph, _array(pieces), _array(squares)
+        ctx.inputs = graph, floats_of(pieces), floats_of(squares)
         return torch.from_numpy(graph.products(*ctx.inputs[1:]))
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[None, Tensor, Tensor]:
-        (graph, pieces, squares), weights = ctx.inputs, _array(gradients[0])
+        (graph, pieces, squares), weights = ctx.inputs, floats_of(gradients[0])
         for_pieces, for_squares = graph.sum_at_pieces(squares, weights), graph.sum_at_squares(pieces, weights)
         return None, torch.from_numpy(for_pieces), torch.from_numpy(for_squares)
 

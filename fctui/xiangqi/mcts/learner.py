@@ -17,7 +17,7 @@ from fctui.xiangqi._native import Lookahead
 from fctui.xiangqi.game.rules import Game
 from fctui.xiangqi.mcts.buffer import Batch
 from fctui.xiangqi.mcts.device import Hardware
-from fctui.xiangqi.mcts.network import Network, Support
+from fctui.xiangqi.mcts.network import Network, Support, floats_of
 from fctui.xiangqi.mcts.search import Floats
 from fctui.xiangqi.settings import Settings
 
@@ -149,7 +149,7 @@ class Learner:
         """Return the target network's values."""
         with torch.no_grad(), self._hardware.autocast():
             _, values = self.target.predict(self.target.represent(self._hardware.tensor(observations)))
-            return self.target.values.mean(values).cpu().numpy()
+            return floats_of(self.target.values.mean(values))
 
     def check_health(self) -> None:
         network = self.network.eval()

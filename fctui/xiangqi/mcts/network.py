@@ -3,8 +3,14 @@
 import torch
 from torch import Tensor, nn
 
+from fctui.xiangqi.mcts.search import Floats
 from fctui.xiangqi.mcts.value_bins import bins_of
 from fctui.xiangqi.settings import Settings
+
+
+def floats_of(tensor: Tensor) -> Floats:
+    """Return a tensor as the native code takes it: a contiguous float32 array."""
+    return tensor.detach().float().cpu().contiguous().numpy()
 
 
 class Support(nn.Module):
@@ -41,10 +47,8 @@ class Network(nn.Module):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
-        self.values, self.rewards = (
-            Support(settings.value_support_range),
-            Support(settings.reward_support_range),
-        )
+        self.values = Support(settings.value_support_range)
+        self.rewards = Support(settings.reward_support_range)
 
     def represent(self, observations: Tensor) -> Tensor:
         raise NotImplementedError

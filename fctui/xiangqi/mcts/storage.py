@@ -10,7 +10,7 @@ from fctui.common.optimizer_state import restore_moments
 from fctui.common.tensor_files import MAX_BYTES, Arrays, pack_arrays, read_arrays, under
 from fctui.core.base.errors import InputError, cause_of
 from fctui.core.base.files import replacing
-from fctui.xiangqi.checkpoint_names import SUFFIX
+from fctui.xiangqi.checkpoint_names import buffer_file
 from fctui.xiangqi.checkpoints import Checkpoint
 from fctui.xiangqi.game.encoding import ACTIONS, PIECES
 from fctui.xiangqi.mcts.agent import Agent, make_network
@@ -73,10 +73,6 @@ def load_agent(
     hardware, network = hardware or claim_hardware(settings), make_network(settings)
     _load_weights(network, read_arrays(checkpoint.path), checkpoint.path)
     return Agent(network.to(hardware.device), settings, hardware, settings.seed, checkpoint.title)
-
-
-def buffer_file(folder: Path, rank: int) -> Path:
-    return folder / f"replay_{rank}{SUFFIX}"
 
 
 def save_buffer(path: Path, buffer: ReplayBuffer) -> None:

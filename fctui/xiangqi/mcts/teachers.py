@@ -18,7 +18,7 @@ from fctui.xiangqi._native import Lookahead, Nnue
 from fctui.xiangqi.checkpoint_names import SUFFIX
 from fctui.xiangqi.checkpoints import checkpoint_of
 from fctui.xiangqi.game.encoding import action_of
-from fctui.xiangqi.game.pgn import count_plies, unread_games
+from fctui.xiangqi.game.pgn import UnreadGame, unread_games
 from fctui.xiangqi.game.records import Record
 from fctui.xiangqi.game.rules import SQUARES
 from fctui.xiangqi.mcts.buffer import POLICY_WIDTH, Plies, ply_type
@@ -88,20 +88,24 @@ def most_plies(settings: Settings) -> int | None:
         if not _is_file_of_games(path):
             _network_at(path)
             return None
-        next(_games_of_file(path, settings, 0))
-        return FILE_PASSES * count_plies(path) or None
+        games = unread_games(path)
+        next(_games_of_file(games, settings, 0))
+        return FILE_PASSES * sum(len(game.words) for game in games if game.result is not None) or None
     except InputError as error:
         raise InputError(f"--teacher: {error}", "teacher") from None
 
 
 def teacher_of(settings: Settings, seed: object) -> Teacher:
-    """Return the games of `settings.teacher`, which is not opened until the first is needed."""
+    """Yield the games of `settings.teacher`, which is not opened until the first is needed."""
     path = Path(settings.teacher or "")
-    return (_games_of_file if _is_file_of_games(path) else _games_of_nnue)(path, settings, seed)
+    if _is_file_of_games(path):
+        yield from _games_of_file(unread_games(path), settings, seed)
+    else:
+        yield from _games_of_nnue(path, settings, seed)
 
 
 def _games_of_nnue(path: Path, settings: Settings, seed: object) -> Teacher:
-    """Other threads play a round ahead, so that the teacher plays while the student learns."""
+    """Yield an NNUE's games. Other threads play them ahead, while the student learns."""
     network, ahead = _network_at(path), deque[Future[SelfPlayGame]]()
     pool = ThreadPoolExecutor(teacher_threads(settings))
     try:
@@ -117,19 +121,19 @@ def _games_of_nnue(path: Path, settings: Settings, seed: object) -> Teacher:
         pool.shutdown(cancel_futures=True)
 
 
-def _games_of_file(path: Path, settings: Settings, seed: object) -> Teacher:
+def _games_of_file(games: list[UnreadGame], settings: Settings, seed: object) -> Teacher:
     """Go through the games in random orders. A position's value is the game's discounted result."""
-    games, random, fault = unread_games(path), Random(f"teacher {seed}"), f"{path} gives no results"
+    random, fault = Random(f"teacher {seed}"), f"{settings.teacher} gives no results"
     while games:
         untried, games = random.sample(games, len(games)), []
-        for read in untried:
+        for game in untried:
             try:
-                record = read()
+                record = game.read()
             except InputError as error:  # large collections have a few wrong moves
                 fault = str(error)
                 continue
             if record.ending and record.length:
-                games.append(read)
+                games.append(game)
                 if record.ending == "decision":
                     record.ending = "resignation" if record.result else "agreement"
                 record.level, left = "full", np.arange(record.length, dtype=np.float32)[::-1]

@@ -1,7 +1,7 @@
 """Xiangqi training on rank 0."""
 
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from statistics import fmean
@@ -13,7 +13,7 @@ from fctui.core.worker.session import Session
 from fctui.xiangqi.checkpointing import Checkpoints, open_lifecycle
 from fctui.xiangqi.checkpoints import Checkpoint
 from fctui.xiangqi.game.records import Record
-from fctui.xiangqi.game.rules import ENDINGS
+from fctui.xiangqi.game_log import GameLog
 from fctui.xiangqi.matches.uci_client import engine_of
 from fctui.xiangqi.mcts.best_selection import Evaluator
 from fctui.xiangqi.mcts.device import claim_hardware
@@ -74,7 +74,7 @@ class Training(LockstepLoop):
         self._changes: Values = {}
         self._saved_at = time.monotonic()
         self._samples: defaultdict[str, list[float]] = defaultdict(list)
-        self._endings: Counter[str] = Counter()
+        self._games = GameLog(lifecycle)
         session.on_change, session.save, lifecycle.scalars = self._take_changes, self.save, self._scalars
 
     def train(self) -> None:
@@ -101,10 +101,7 @@ class Training(LockstepLoop):
 
     def on_games(self, records: list[Record]) -> None:
         for record in records:
-            record.id = self._lifecycle.next_episode_id
-            self._lifecycle.log_episode({"timesteps": self.timesteps, **record.episode()}, record)
-            self._endings[record.ending] += 1
-            self._samples["rollout/ep_len_mean"].append(record.length)
+            self._games.add(record, self.timesteps)
 
     def on_update(self, scalars: dict[str, float]) -> None:
         self._evaluator.weights_changed = True
@@ -132,14 +129,13 @@ class Training(LockstepLoop):
 
     def _scalars(self) -> dict[str, float]:
         """Return the means since the last call."""
-        learner, games = self.rank.learner, self._endings.total()
+        learner = self.rank.learner
         values = {
             **{name: fmean(samples) for name, samples in self._samples.items()},
-            **{f"endings/{ending}": self._endings[ending] / games for ending in ENDINGS if games},
+            **self._games.take_scalars(),
             "train/n_updates": learner.updates,
             "train/learning_rate": learner.learning_rate,
             "rollout/buffer_plies": len(self.rank.buffer),
         }
         self._samples.clear()
-        self._endings.clear()
         return values

@@ -31,10 +31,8 @@ class MctsEngine(UciEngine):
         most = min(most, MOST_SIMULATIONS)
         simulations = most if seconds is None else min(most, 8)
         while True:
-            agent.settings, last_began = (
-                replace(agent.settings, num_simulations=simulations),
-                time.monotonic(),
-            )
+            agent.settings = replace(agent.settings, num_simulations=simulations)
+            last_began = time.monotonic()
             note = agent.choose([game], moves=moves)[0]
             now, move = time.monotonic(), int(note["move"])
             send(

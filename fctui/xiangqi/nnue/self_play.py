@@ -67,11 +67,8 @@ def play_itself(network: Nnue, nodes: int, ply_limit: int, seed: object) -> Self
         random_share=RANDOM_SHARE,
         seed=random.getrandbits(64),
     )
-    game, values, notes = (
-        Game(moves=moves.tolist(), ply_limit=ply_limit),
-        values_of(scores),
-        np.zeros(len(moves), NOTE),
-    )
+    game = Game(moves=moves.tolist(), ply_limit=ply_limit)
+    values, notes = values_of(scores), np.zeros(len(moves), NOTE)
     notes["move"], notes["top_moves"][:, 0], notes["top_shares"][:, 0] = moves, best_moves, 100
     notes["value"] = notes["top_values"][:, 0] = np.rint(100 * values)
     ending, reward = game.outcome()

@@ -1,6 +1,5 @@
 """The NNUE trainer's loop. Each round plays games and, at the same time, learns from the earlier rounds."""
 
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -9,11 +8,11 @@ from fctui.core.trainers.settings import build
 from fctui.core.worker.lifecycle import Lifecycle
 from fctui.core.worker.session import Session
 from fctui.xiangqi.alpha_beta import AlphaBetaAgent
-from fctui.xiangqi.best_selection import BaseEvaluator, Matches
-from fctui.xiangqi.checkpoint_names import SUFFIX
+from fctui.xiangqi.best_selection import BaseEvaluator, Evaluation
+from fctui.xiangqi.checkpoint_names import buffer_file
 from fctui.xiangqi.checkpointing import Checkpoints, open_lifecycle
 from fctui.xiangqi.checkpoints import Checkpoint
-from fctui.xiangqi.game.rules import ENDINGS
+from fctui.xiangqi.game_log import GameLog
 from fctui.xiangqi.matches.matches import Contestant
 from fctui.xiangqi.nnue.agent import load_network
 from fctui.xiangqi.nnue.learner import Learner
@@ -51,7 +50,7 @@ class Evaluator(BaseEvaluator):
         agent = partial(AlphaBetaAgent, name="", nodes=settings.nodes, threads=self.threads)
         return agent(self._learner.network()), agent(load_network(best))
 
-    def is_better(self, result: Matches) -> bool:
+    def is_better(self, result: Evaluation) -> bool:
         """Further training nearly always helps, so only a clear loss keeps the earlier network."""
         return result.against_best.interval[1] > 0.5 or super().is_better(result)
 
@@ -63,7 +62,7 @@ class Training:
         self._lifecycle, self._session = lifecycle, lifecycle.session
         session, start, settings = lifecycle.session, lifecycle.start, _settings_of(lifecycle.session)
         self._learner = learner = Learner(settings, start)
-        self._buffer_file = session.run.path / f"replay_0{SUFFIX}"
+        self._buffer_file = buffer_file(session.run.path)
         checkpoints = Checkpoints(lifecycle, lambda: (learner.arrays(), learner.updates))
         lifecycle.begin(
             start.card.timesteps if start else 0, checkpoints.pack, checkpoints.task, "cpu", LIBRARIES
@@ -79,7 +78,7 @@ class Training:
         lifecycle.callback(self._pool.shutdown, cancel_futures=True)
         self._new_positions = 0
         self._learning_scalars: dict[str, float] = {}
-        self._endings: Counter[str] = Counter()
+        self._games = GameLog(lifecycle)
         self._plies = self._nodes = 0
         session.save, lifecycle.scalars = self._save, self._scalars
 
@@ -131,9 +130,7 @@ class Training:
         self._learner.buffer.extend(game.boards[game.calm], game.targets[game.calm])
         self._new_positions += int(game.calm.sum())
         status.timesteps += record.length
-        record.id = self._lifecycle.next_episode_id
-        self._lifecycle.log_episode({"timesteps": status.timesteps, **record.episode()}, record)
-        self._endings[record.ending] += 1
+        self._games.add(record, status.timesteps)
         self._plies, self._nodes = self._plies + record.length, self._nodes + game.nodes
 
     def _save(self) -> None:
@@ -146,11 +143,8 @@ class Training:
 
     def _scalars(self) -> dict[str, float]:
         """Return the last round's learning, and the games' means since the last call."""
-        values = dict(self._learning_scalars)
-        if games := self._endings.total():
-            values |= {f"endings/{ending}": self._endings[ending] / games for ending in ENDINGS}
-            values["rollout/ep_len_mean"] = self._plies / games
+        values = self._learning_scalars | self._games.take_scalars()
+        if self._plies:
             values["rollout/nodes_per_move"] = self._nodes / self._plies
-        self._endings.clear()
         self._plies = self._nodes = 0
         return values

@@ -277,11 +277,8 @@ class XiangqiPlayer(Player):
             back = 2 if self._record.game().red_to_move == move_input.red else 1
             if self._record.length < back:
                 raise InputError("there is no move of yours to take back")
-            self._record, move_input.held, move_input.typed = (
-                self._record.up_to(self._record.length - back),
-                None,
-                "",
-            )
+            self._record = self._record.up_to(self._record.length - back)
+            move_input.held, move_input.typed = None, ""
         else:
             if self._agent_to_move:  # typed ahead
                 self._play_agent_move()

@@ -8,10 +8,11 @@ from pathlib import Path
 import msgspec
 
 from fctui.core.trainers.settings import Values
+from fctui.xiangqi.checkpoint_names import buffer_file
 from fctui.xiangqi.game.records import Record
 from fctui.xiangqi.mcts.distributed.process_group import RankGroup
 from fctui.xiangqi.mcts.distributed.rank import Rank
-from fctui.xiangqi.mcts.storage import buffer_file, restore_rank_buffer, save_buffer
+from fctui.xiangqi.mcts.storage import restore_rank_buffer, save_buffer
 
 
 class StartMessage(msgspec.Struct):
@@ -88,11 +89,8 @@ class LockstepLoop:
     def _synchronise(self) -> bool:
         """Exchange messages with the other ranks and follow the command. Return False for a stop."""
         messages = self.group.exchange(Message(self._ended, self.rank.can_learn, self.command()), Message)
-        games, command, self._ended = (
-            [game for message in messages for game in message.games],
-            messages[0].command,
-            [],
-        )
+        games = [game for message in messages for game in message.games]
+        command, self._ended = messages[0].command, []
         self._games_in_round += len(games)
         self._all_can_learn = all(message.can_learn for message in messages)
         self.on_games(games)
