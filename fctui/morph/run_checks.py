@@ -23,7 +23,7 @@ from fctui.morph.world.specs import Scene
 MAX_BATCH_BYTES = 8 << 30
 _OF_ONE_GAME = ("bodies", "runner_type", "frozen_agents", "stop_at_success_rate", *FROZEN_DESIGNS)
 _RELEASED = {"design_return": "lambda"}
-"""What a stored run does that has no value for these settings."""
+"""What a run did before these settings existed, where that is not their default."""
 # For each kind of body, the settings that are built into an agent, and so come with a parent's.
 _BUILT_IN = {
     "fixed": ("policy_net",),
@@ -39,10 +39,10 @@ _BUILT_IN = {
 def prepare_run(values: Values, previous_facts: Values | None) -> Prepared:
     """Check and complete the settings of a new or resumed run."""
     new = previous_facts is None
+    if values.get("init_from"):
+        values = _with_parent(values) if new else values | {"init_from": _parent_file(values["init_from"])}
     if not new:
         values = _RELEASED | values
-    elif values.get("init_from"):
-        values = _with_parent(values)
     settings = build(Settings, values | _design_sources(values))
     for name in fields_of(Settings):
         if name.endswith("_net"):
@@ -60,27 +60,16 @@ def prepare_run(values: Values, previous_facts: Values | None) -> Prepared:
         env_name=env_id(settings.env_name),
         bodies=settings.bodies and ",".join(creature.name for creature in scene.creatures),
         runner_type=_runner(settings, scene),
-        frozen_agents=_frozen_source(settings) if new else settings.frozen_agents,
+        frozen_agents=_frozen_source(settings),
     )
-    size = (
-        4
-        * settings.min_batch_size
-        * max(math.prod(observation_shape(creature)) for creature in scene.creatures)
-    )
-    if size > MAX_BATCH_BYTES:
-        raise InputError(
-            f"--min-batch-size makes {size >> 30} GiB of observations; {MAX_BATCH_BYTES >> 30} at most",
-            "min_batch_size",
-        )
+    _check_batch_size(settings, scene)
     if previous_facts is not None:
         return Prepared(dataclasses.asdict(settings), str(previous_facts.get("subject")), previous_facts)
     initial = new_agents(settings, parent)
     if settings.symmetric_nets:
         _check_symmetry(settings, scene, initial)
-    names = [agent.creature.name for agent in initial.agents] * (
-        2 if settings.runner_type == SELF_PLAY else 1
-    )
-    subject = f"{scene.task} {' v '.join(names)}"
+    line_up = initial.agents * 2 if settings.runner_type == SELF_PLAY else initial.agents
+    subject = f"{scene.task} {' v '.join(agent.creature.name for agent in line_up)}"
     facts, inputs = {"subject": subject}, files_of(parent.path) if parent else []
     for fact, file in initial.files.items():
         facts[fact] = str(file)
@@ -98,12 +87,20 @@ def steps_in_another_game(values: Values) -> int:
     return parent.card.timesteps if parent and not same_game(parent.card.scene, scene_of(settings)) else 0
 
 
+def _check_batch_size(settings: Settings, scene: Scene) -> None:
+    floats = max(math.prod(observation_shape(creature)) for creature in scene.creatures)
+    if (size := 4 * floats * settings.min_batch_size) > MAX_BATCH_BYTES:
+        raise InputError(
+            f"--min-batch-size makes {size >> 30} GiB of observations; {MAX_BATCH_BYTES >> 30} at most",
+            "min_batch_size",
+        )
+
+
 def _check_built_in(parent: Checkpoint, settings: Settings) -> None:
     """Refuse settings that ask for other networks or growth than the parent's agents have."""
     kinds = dict.fromkeys(creature.kind for creature in scene_of(settings).creatures)
-    stored = {"equal_legs": False} | parent.card.settings  # a released card lacks it
-    names = [name for kind in kinds for name in _BUILT_IN[kind] if name in stored]
-    before = build(Settings, {name: stored[name] for name in names})
+    names = [name for kind in kinds for name in _BUILT_IN[kind]]
+    before = build(Settings, {name: value for name, value in parent.card.settings.items() if name in names})
 
     def meaning(of: Settings, name: str) -> object:
         return layers_of(of, name) if name.endswith("_net") else getattr(of, name)
@@ -147,7 +144,17 @@ def _with_parent(values: Values) -> Values:
     return _RELEASED | inherited | values | {"total_timesteps": total, "init_from": str(parent.path)}
 
 
+def _parent_file(init_from: str) -> str:
+    """Return `init_from` as a run stores it, so that the command that began a run also resumes it."""
+    if init_from.startswith("/"):
+        return init_from
+    path = typed_path(init_from).absolute()
+    with errors_name_setting("init_from"):
+        return str(checkpoint_at(path).path if path.is_dir() else path)
+
+
 def _runner(settings: Settings, scene: Scene) -> str:
+    """Return the `--runner-type`, with `auto` resolved to the first that fits."""
     names = [creature.name for creature in scene.creatures]
     if settings.frozen_agents and len(names) == 1:
         raise InputError("--frozen-agents needs two agents, and this env has one", "frozen_agents")

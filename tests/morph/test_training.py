@@ -81,6 +81,13 @@ def test_a_frozen_agent_comes_from_the_same_seat_unless_it_was_frozen_there(trai
     assert TRAINER.prepare(values, None).subject == "run-to-goal spider v ant"
 
 
+def test_the_same_command_resumes_a_run_that_was_given_relative_paths(train, library):
+    shutil.copytree(library / "ant", "elsewhere/ant")
+    flags = (*ANTS, "--init-from", "elsewhere/ant", "--frozen-agents", "agent1=elsewhere/ant")
+    train("run", *flags, steps=80)
+    assert Run(train("run", *flags, steps=96)).status().timesteps == 96
+
+
 def test_a_fork_cannot_change_its_parents_network(library):
     values = {"init_from": str(library / "ant"), "policy_net": "256,256"}
     with pytest.raises(InputError, match="give its own --policy-net 64,64"):
