@@ -14,6 +14,7 @@ from fctui.morph.descriptor import TRAINER
 from fctui.morph.locate import checkpoint_at
 from fctui.morph.matches.games import GameRunner, Tally
 from fctui.morph.matches.reports import elo_ratings
+from fctui.morph.player.frame_sources import Gallery
 from tests.morph.support import lines_of, scene, untrained
 
 
@@ -140,6 +141,17 @@ def test_the_gallery_goes_from_the_unchanged_body_to_the_latest(library):
     first, last = (player.look(Look(frame, 60, 40)) for frame in (0, 99))
     assert (first.values["body"], last.values["body"]) == ("unchanged", "step 64")
     assert first.gauges != last.gauges
+
+
+def test_the_gallery_names_the_agent_that_changes_and_shows_all_of_a_large_body(
+    train, short_episodes, monkeypatch
+):
+    run = train("run", "--env-name", "run-to-goal-ants", "--bodies", "ant,dev-spider", steps=16)
+    monkeypatch.setattr("fctui.morph.agents.agent.Agent.typical_design", lambda _: np.ones(40, np.float32))
+    frame = Gallery(run).frame(1, 120, 120)
+    assert list(frame.gauges) == ["Design of agent 1"]
+    is_body = np.asarray(frame.image)[..., 0] > 100
+    assert is_body.sum() == is_body[1:-1, 1:-1].sum() > 0
 
 
 @pytest.mark.slow

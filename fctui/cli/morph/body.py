@@ -3,6 +3,7 @@
 import argparse
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,12 +58,13 @@ def run(args: argparse.Namespace) -> None:
         figure = portrait(creature, design)
     except ValueError as error:
         raise InputError(f"the typical design of {args.body} does not compile: {cause_of(error)}") from None
-    body, turn = body_of(creature, design), 60 if creature.species == "humanoid" else 20
+    body = body_of(creature, design)
+    draw = partial(figure.draw, turn=60 if creature.species == "humanoid" else 20, margin=figure.margin)
     if args.mjcf:
         with replacing(args.mjcf) as temporary:
             temporary.write_text(body_xml(body))
     if args.image:
-        _save(figure.draw(*PICTURE_SIZE, turn=turn), args.image)
+        _save(draw(*PICTURE_SIZE), args.image)
     if args.history and source:
         _save(Gallery(source.parent).sheet(), args.history)
 
@@ -79,7 +81,7 @@ def run(args: argparse.Namespace) -> None:
         return
     if sys.stdout.isatty():
         columns, rows = shutil.get_terminal_size()
-        _print_picture(figure.draw(min(columns, 100), 2 * min(30, max(8, rows - 9)), turn=turn))
+        _print_picture(draw(min(columns, 100), 2 * min(30, max(8, rows - 9))))
     summary = "{body}: {mass} kg, {parts} parts, {motors} motors".format(**facts)
     print_table(
         [("Body", summary), *((name.capitalize(), f"{value:+.2f}") for name, value in traits.items())]

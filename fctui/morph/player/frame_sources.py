@@ -1,5 +1,6 @@
 """The frames that the player shows: a recorded episode, or a body's design over a run."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -99,36 +100,44 @@ class Gallery:
 
     def __init__(self, run_folder: Path) -> None:
         files = CHECKPOINTS.periodic(run_folder)[::-1]
-        self._stages: list[tuple[str, list[tuple[Creature, Floats]]]] = []
+        self._stages: list[tuple[str, dict[int, tuple[Creature, Floats]]]] = []
+        """Each frame's label, and its bodies by agent."""
         for file in (files[index] for index in _spread(len(files), min(len(files), GALLERY_FRAMES - 1))):
             try:
-                agents = open_checkpoint(file.path).agents
+                agents = dict(enumerate(open_checkpoint(file.path).agents))
             except InputError:
                 continue
-            agents = [agent for agent in agents if agent.creature.kind != "fixed"] or agents
+            changing = {seat: agent for seat, agent in agents.items() if agent.creature.kind != "fixed"}
             if not self._stages:
-                self._stages.append(
-                    ("unchanged", [(agent.creature, first_design(agent.creature)) for agent in agents])
-                )
-            designs = [(agent.creature, agent.typical_design()) for agent in agents]
+                creatures = {seat: agent.creature for seat, agent in (changing or agents).items()}
+                unchanged = {seat: (each, first_design(each)) for seat, each in creatures.items()}
+                self._stages.append(("unchanged", unchanged))
+            if not changing:
+                self.ending = "This body is fixed; dev and evo bodies change"
+                break
+            designs = {seat: (agent.creature, agent.typical_design()) for seat, agent in changing.items()}
             self._stages.append((f"step {short_count(file.timesteps)}", designs))
         if not self._stages:
             raise InputError(f"{run_folder.name} has no checkpoint yet")
-        if self._stages[0][1][0][0].kind == "fixed":
-            self._stages, self.ending = self._stages[:1], "This body is fixed; dev and evo bodies change"
-        self.length = len(self._stages)
+        self.length, self._margin = len(self._stages), 0.0
+        for _, designs in self._stages:  # one scale for all, at which the largest fits
+            for creature, design in designs.values():
+                with suppress(ValueError):
+                    self._margin = max(self._margin, portrait(creature, design).margin)
 
     def frame(self, index: int, width: int, height: int) -> Frame:
         label, designs = self._stages[index]
         frame = Frame(Image.new("RGB", (width, height)), {"body": label})
-        for seat, (creature, design) in enumerate(designs):
-            left, right = (width * edge // len(designs) for edge in (seat, seat + 1))
+        for column, (seat, (creature, design)) in enumerate(designs.items()):
+            left, right = (width * edge // len(designs) for edge in (column, column + 1))
             try:
                 figure = portrait(creature, design)
             except ValueError:
                 frame.values[f"agent {seat}"] = "does not compile"
                 continue
-            frame.image.paste(figure.draw(max(1, right - left), height, tilt=50), (left, 0))
+            frame.image.paste(
+                figure.draw(max(1, right - left), height, tilt=50, margin=self._margin), (left, 0)
+            )
             limbs = f", {int(design[1:, 5].sum())} limbs" if creature.kind == "evo" else ""
             frame.values[f"agent {seat}"] = f"{figure.model.body_mass.sum():.2f} kg{limbs}"
             if bars := _trait_bars(creature, design):
