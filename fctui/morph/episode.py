@@ -60,11 +60,8 @@ class Episode:
         return bool(self._step_result.outcomes.any()) and not self.truncated
 
     def reset(self, random: np.random.Generator) -> None:
-        self._arena.world.random, self._stages, self._step_result = (
-            random,
-            list(self._design_stages),
-            self._no_step,
-        )
+        self._arena.world.random = random
+        self._stages, self._step_result = list(self._design_stages), self._no_step
         self._designs = [first_design(creature)[None] for creature in self._creatures]
         for seat, rival in self._rivals.items():
             self._designs[seat] = rival.design(1, random, sampled=False)[0]

@@ -71,8 +71,8 @@ def new_agents(settings: Settings, parent: Checkpoint | None, run: Run | None = 
             states[seat] = parent.training_state(index)
         else:
             noise = settings.attr_log_std if creature.kind == "evo" else settings.scale_log_std
-            brain = policy_spec_of(settings, creature)
-            agents.append(Agent.untrained(creature, brain, random, settings.control_log_std, noise))
+            spec = policy_spec_of(settings, creature)
+            agents.append(Agent.untrained(creature, spec, random, settings.control_log_std, noise))
     for seat, name in enumerate(FROZEN_DESIGNS):
         source, inherited = getattr(settings, name), seat in states and FROZEN_DESIGN in agents[seat].weights
         if inherited and not source:

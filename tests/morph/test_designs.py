@@ -23,16 +23,18 @@ def test_a_designs_return_spans_epochs_and_a_goal_counts_as_if_the_episode_went_
     task = scene("run-to-goal-ant", bodies="dev-ant")
     role = Role(untrained(task.creatures[0]), sampled=True)
     collector = Collector(task, 3, 1, lambda *_: role, {0: [(0, slice(0, 3))]}, 2, np.random.default_rng(0))
-    (seat,), returns = collector.samplers[0].arena.world.seats, []
+    (seat,), samples = collector.samplers[0].arena.world.seats, {"episode": [], "per-step": []}
     first_designs = seat.designs.copy()
     for epoch in range(3):
         if epoch == 1:
             seat.qpos[0, 0], seat.qpos[1, 2] = 4.5, 1.5  # past the goal, and too high
         collector.collect(lambda _: np.array([[1.0, 10, 100]]), lambda: True)
-        returns += collector.rollouts[0].episodes
-    assert [each.total for each in returns] == [6 * 1, 3 * 10, 6 * 100]
-    assert [each.continued for each in returns] == [6 * 1, 6 * 10, 6 * 100]
-    assert np.array_equal([each.decisions[0].actions[0].clip(-1, 1) for each in returns], first_designs)
+        for kind, collected in samples.items():
+            collected += collector.rollouts[0].design_samples(kind, None)
+    assert [value for _, value in samples["episode"]] == [6 * 1, 3 * 10, 6 * 100]
+    assert [value for _, value in samples["per-step"]] == [6 * 1, 6 * 10, 6 * 100]
+    sizes = [decision.actions[0] for (decision,), _ in samples["episode"]]
+    assert np.array_equal(np.clip(sizes, -1, 1), first_designs)
 
 
 def designs_of(run, which="latest"):

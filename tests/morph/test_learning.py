@@ -109,15 +109,6 @@ def test_control_learns_what_is_rewarded(body):
 
 
 @pytest.mark.slow
-def test_a_dev_design_learns_through_the_return(short_episodes):
-    room = Classroom("run-to-goal-ant", 64, 6, bodies="dev-ant", gamma=0.5, design_lr=5e-4)
-    before = room.agent.typical_design()
-    room.teach(15, lambda sampler: sampler.arena.world.seats[0].designs[:, 3])
-    design = room.agent.typical_design() - before
-    assert design[3] > 0.25 and design.argmax() == 3
-
-
-@pytest.mark.slow
 def test_an_evo_skeleton_and_its_attributes_learn_through_the_return(short_episodes):
     room = Classroom("run-to-goal-evoant", 32, 6, gamma=0.5, policy_lr=5e-3, design_lr=1e-3)
 
@@ -183,7 +174,7 @@ def test_who_learns_against_whom(runner_type, sampling, learns, rivals_explore):
     runner = Runner(settings, agents, 2, Past(), None)
     assert runner.learns.tolist() == learns
     for seat, env in np.ndindex(2, 2):
-        role = runner.cast(seat, env)
+        role = runner.choose_role(seat, env)
         if learns[seat][env]:
             assert role == Role(agents[seat % len(agents)], sampled=True)
         else:
@@ -193,14 +184,14 @@ def test_who_learns_against_whom(runner_type, sampling, learns, rivals_explore):
 def test_a_share_of_the_past_opponents_is_untrained():
     settings = Settings(runner_type=SELF_PLAY, use_opponent_sample=True, untrained_share=0.25)
     runner = Runner(settings, ["own"], 2, Past(), np.random.default_rng(0))
-    assert 70 < [runner.cast(1, 63).agent for _ in range(400)].count("epoch 0") < 130
+    assert 70 < [runner.choose_role(1, 63).agent for _ in range(400)].count("epoch 0") < 130
 
 
 def test_past_opponents_come_and_go_a_few_at_a_time():
     runner = Runner(Settings(runner_type=SELF_PLAY, use_opponent_sample=True), ["own"], 2, Past(), None)
     playing, met = {}, set()
     for env in [*range(32, 64)] * 5:
-        playing[env] = runner.cast(1, env)
+        playing[env] = runner.choose_role(1, env)
         met.add(playing[env])
         assert len(set(playing.values())) <= OPPONENTS_AT_ONCE
     assert len(met) > 3 * OPPONENTS_AT_ONCE

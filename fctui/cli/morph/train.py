@@ -39,7 +39,7 @@ ARGUMENTS = [
 
 
 def run(args: argparse.Namespace) -> None:
-    from fctui.morph.locate import checkpoint_at, locate
+    from fctui.morph.locate import checkpoint_at, locate, split_agent
     from fctui.morph.run_checks import steps_in_another_game
     from fctui.morph.scene_setup import frozen_seat
 
@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> None:
         values["total_timesteps"] += steps_in_another_game(values)
     # A run's name means one under --runs-dir, which the trainer's own checks do not know of.
     frozen = frozen_seat(build(Settings, values))
-    if frozen and frozen[1] and (args.runs_dir / frozen[1].removesuffix(":0").removesuffix(":1")).is_dir():
+    if frozen and frozen[1] and (args.runs_dir / split_agent(frozen[1])[0]).is_dir():
         values["frozen_agents"] = f"{frozen[0]}={args.runs_dir / frozen[1]}"
     training.train(args, TRAINER, values)
 

@@ -41,7 +41,7 @@ def critic_network(creature: Creature, layers: Layers) -> Network:
     return Network("value", inputs, layers, 1)
 
 
-def _heads(creature: Creature, brain: PolicySpec) -> dict[str, Network]:
+def _heads(creature: Creature, spec: PolicySpec) -> dict[str, Network]:
     inputs = observation_shape(creature)[-1]
     if creature.kind == "evo":
         bones = skeleton(creature)
@@ -49,35 +49,35 @@ def _heads(creature: Creature, brain: PolicySpec) -> dict[str, Network]:
         return {
             name: GraphNetwork(name, size, layers, outputs, bones.neighbours)
             for name, size, layers, outputs in (
-                ("control", inputs, brain.control, 1),
-                ("design", columns, brain.design, len(ATTRIBUTE_NAMES)),
-                ("skeleton", columns, brain.skeleton, 2 + creature.growth.removes),
+                ("control", inputs, spec.control, 1),
+                ("design", columns, spec.design, len(ATTRIBUTE_NAMES)),
+                ("skeleton", columns, spec.skeleton, 2 + creature.growth.removes),
             )
         }
     sizes, motors = len(first_design(creature)), len(body_of(creature).motors)
-    hidden = 1 + sizes if sizes and not brain.sees_design else 0
-    control = {"control": Network("control", inputs, brain.control, motors, skipped=hidden)}
-    chosen = len(SIZE_NAMES) if brain.equal_legs else sizes
-    return control | ({"design": Network("design", chosen, brain.design, chosen)} if sizes else {})
+    skipped = 1 + sizes if sizes and not spec.sees_design else 0
+    control = {"control": Network("control", inputs, spec.control, motors, skipped=skipped)}
+    chosen = len(SIZE_NAMES) if spec.equal_legs else sizes
+    return control | ({"design": Network("design", chosen, spec.design, chosen)} if sizes else {})
 
 
 class Agent:
-    def __init__(self, creature: Creature, brain: PolicySpec, weights: Weights) -> None:
-        self.creature, self.brain, self.weights = creature, brain, weights
-        self.heads = _heads(creature, brain)
+    def __init__(self, creature: Creature, spec: PolicySpec, weights: Weights) -> None:
+        self.creature, self.spec, self.weights = creature, spec, weights
+        self.heads = _heads(creature, spec)
 
     @classmethod
     def untrained(
         cls,
         creature: Creature,
-        brain: PolicySpec,
+        spec: PolicySpec,
         random: np.random.Generator,
         control_log_std: float = 0,
         design_log_std: float = 0,
     ) -> "Agent":
-        agent = cls(creature, brain, {})
+        agent = cls(creature, spec, {})
         dev = creature.kind == "dev"
-        random_input = dev and not brain.equal_legs
+        random_input = dev and not spec.equal_legs
         log_stds = {"control": control_log_std, "design": design_log_std + DEV_NOISE * dev}
         for name, head in agent.heads.items():
             agent.weights |= head.fresh_weights(random, 1 if random_input and name == "design" else 0.1)
@@ -111,7 +111,7 @@ class Agent:
             return designs, []
         if self.creature.kind == "dev":
             inputs = np.ones((count, self.heads["design"].inputs), np.float32)
-            if not self.brain.equal_legs:
+            if not self.spec.equal_legs:
                 inputs[:] = random.uniform(-1, 1, inputs.shape)
             sizes = self._gaussian("design", inputs, noise)
             repeats = designs.shape[1] // sizes.shape[1]

@@ -66,13 +66,13 @@ class Sampler:
     def _assign_roles(self, seat: int, ids: Ids) -> Floats:
         """Assign the roles in envs `ids`, and return the bodies that their agents design."""
         roles = self._roles[seat]
-        cast = {env: self._choose_role(seat, self.first_env + env) for env in ids.tolist()}
-        if any(roles.get(env) != role for env, role in cast.items()):
-            roles |= cast
+        chosen = {env: self._choose_role(seat, self.first_env + env) for env in ids.tolist()}
+        if any(roles.get(env) != role for env, role in chosen.items()):
+            roles |= chosen
             self._groups[seat] = _grouped(roles)
         designs = self.arena.world.seats[seat].designs.copy()
         if designs.size:
-            for role, envs in _grouped(cast).items():
+            for role, envs in _grouped(chosen).items():
                 designs[envs], decisions = role.agent.design(len(envs), self._random, sampled=role.sampled)
                 for row, env in enumerate(envs.tolist()):
                     self.decisions[seat][env] = [

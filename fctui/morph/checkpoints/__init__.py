@@ -1,1 +1,1 @@
-"""A morph run's checkpoints: their format, their names and finding them."""
+"""A morph run's checkpoints: their format and their names."""

@@ -20,17 +20,21 @@ FORMAT = 1
 
 
 class Member(msgspec.Struct, kw_only=True):
+    """An agent without its weights."""
+
     creature: Creature
-    brain: PolicySpec
+    spec: PolicySpec = msgspec.field(name="brain")  # its name in stored files
     frozen: bool = False
 
     def __post_init__(self) -> None:
-        heads = (self.brain.control, self.brain.design, self.brain.skeleton)
+        heads = (self.spec.control, self.spec.design, self.spec.skeleton)
         if self.creature.kind == "evo" and not all(head.graph for head in heads):
             raise ValueError("an evo body needs graph layers")
 
 
 class Card(msgspec.Struct, kw_only=True):
+    """A checkpoint's header."""
+
     format: int = FORMAT
     run_id: str = ""
     timesteps: Count = 0
@@ -95,7 +99,7 @@ def open_checkpoint(path: Path) -> Checkpoint:
 
 
 def checked_agent(path: Path, member: Member, weights: dict[str, Array]) -> Agent:
-    agent = Agent(member.creature, member.brain, {})
+    agent = Agent(member.creature, member.spec, {})
     frozen = {FROZEN_DESIGN: first_design(member.creature).shape} if FROZEN_DESIGN in weights else {}
     for name, shape in (agent.shapes() | frozen).items():
         if name not in weights or weights[name].shape != shape:

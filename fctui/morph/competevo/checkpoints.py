@@ -59,7 +59,7 @@ def open_original(path: Path, config: Path | None = None) -> Checkpoint:
     )
     if other and len(scene.creatures) == 2 and other.is_file():
         agents.insert(1 - own, _agent(other, settings, scene.creatures[1 - own]))
-    members = [Member(creature=agent.creature, brain=agent.brain) for agent in agents]
+    members = [Member(creature=agent.creature, spec=agent.spec) for agent in agents]
     return Checkpoint(
         path, Card(settings=dataclasses.asdict(settings), scene=scene, members=members), agents, {}
     )
@@ -85,7 +85,7 @@ def _agent(path: Path, settings: Settings, creature: Creature) -> Agent:
         weights = _head(tensors, "control") | (_head(tensors, "design") if creature.kind == "dev" else {})
     except (KeyError, ValueError) as error:
         raise InputError(f"{path} does not fit the {creature.name} of its config.yml: {error}") from None
-    return checked_agent(path, Member(creature=creature, brain=policy_spec_of(settings, creature)), weights)
+    return checked_agent(path, Member(creature=creature, spec=policy_spec_of(settings, creature)), weights)
 
 
 def _head(tensors: dict[str, Array], head: str) -> dict[str, Array]:

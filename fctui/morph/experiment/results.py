@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import product
 
 from PIL import Image, ImageDraw
-from threadpoolctl import threadpool_limits
 
 from fctui.core.base.confidence import wilson_interval
 from fctui.morph.checkpoints.format import Checkpoint
@@ -65,8 +64,7 @@ def pairings(experiment: Experiment, games: int) -> Iterator[Pairing]:
         for seeds in sorted(product(checkpoints, checkpoints), key=lambda pair: pair[0] != pair[1]):
             players = [(checkpoints[seed], checkpoints[seed].agents[seat]) for seat, seed in enumerate(seeds)]
             (_, ours), (_, theirs) = players
-            with threadpool_limits(1, "blas"):
-                game_runner_for(players, Options()).duel([ours], [theirs], games, tally := Tally())
+            game_runner_for(players, Options()).duel([ours], [theirs], games, tally := Tally())
             yield Pairing(contest, *seeds, tally)
 
 

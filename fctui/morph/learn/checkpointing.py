@@ -55,7 +55,7 @@ class Checkpoints:
             settings=session.config.settings,
             scene=self.scene,
             members=[
-                Member(creature=agent.creature, brain=agent.brain, frozen=index not in self.learners)
+                Member(creature=agent.creature, spec=agent.spec, frozen=index not in self.learners)
                 for index, agent in enumerate(agents)
             ],
             **card_fields,

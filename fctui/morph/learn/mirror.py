@@ -27,7 +27,10 @@ class Reflection:
 
 
 def observation_reflection(creature: Creature) -> Reflection:
-    """Return the reflection of a fixed ant's observation in a ring. A clock moves by half a period."""
+    """Return the reflection of a fixed ant's observation in a ring, as `world.observations` lays it out.
+
+    Its vectors change their y, its angular velocity its x and z, and its clock moves by half a period.
+    """
     sees_legs = creature.view == "rival-legs"
     vectors = np.arange(27 if sees_legs else 18).reshape(-1, 3)
     if sees_legs:

@@ -85,7 +85,7 @@ class Runner:
                 self.learns[seat, envs] = True
         self._opponents: list[dict[int, Role]] = [{} for _ in range(seats)]
 
-    def cast(self, seat: int, env: int) -> Role:
+    def choose_role(self, seat: int, env: int) -> Role:
         if self.learns[seat, env]:
             return Role(self.line_up[seat], sampled=True)
         if seat == self.frozen:

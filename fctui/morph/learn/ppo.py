@@ -41,18 +41,9 @@ class UpdateSettings:
     rate_share: float
     go_on: Callable[[], bool]
     learns_design: bool = True
-    most_log_std: float = math.inf
+    max_log_std: float = math.inf
     threads: int = 1
     """With two or more, the critic learns at the same time as the policy."""
-
-
-def _design_samples(rollout: Rollout, returns: Floats, kind: str) -> list[tuple[list[Decision], float]]:
-    """Return the rollout's designs, each with its return of the `--design-return` kind."""
-    if kind == "lambda":
-        return [(stages, returns.item(time, column)) for time, column, stages in rollout.designs]
-    return [
-        (each.decisions, each.total if kind == "episode" else each.continued) for each in rollout.episodes
-    ]
 
 
 class Learner:
@@ -119,12 +110,12 @@ class Learner:
                     stopped.set()
             statistics["value_loss"] = critic.result() if critic else fit_critic(update)
         if update.learns_design and self.agent.learns_design:
-            self._designs += _design_samples(rollout, returns, settings.design_return)
+            self._designs += rollout.design_samples(settings.design_return, returns)
         if len(self._designs) >= min(DESIGN_EPISODES, rollout.width):
             learnt += self._update_design_heads(update)
 
         log_std = self._optimisers["control"].tensors.get(_LOG_STD, self.agent.weights[_LOG_STD])
-        log_std[...] = log_std.clip(max=update.most_log_std)
+        log_std[...] = log_std.clip(max=update.max_log_std)
         check_weights([self._optimisers[name].vector for name in learnt])
         for name in learnt:
             self._optimisers[name].publish()

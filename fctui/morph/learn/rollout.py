@@ -33,9 +33,11 @@ class DesignedEpisode(NamedTuple):
 
     decisions: list[Decision]
     total: float
-    """The undiscounted return, or `continued` if the body did not fail: a faster one must not earn less."""
-    continued: float
+    """The undiscounted return."""
+    extended: float
     """The return if the episode had gone on to the time limit, at its mean reward per step."""
+    failed: bool
+    """False if the episode was truncated, or a race ended while this body was still running."""
 
 
 class Rollout:
@@ -61,21 +63,31 @@ class Rollout:
         self.ended = np.zeros((length, self.width), bool)
         self.last_states: list[tuple[int, int, Floats]] = []
         """Time, column and observation of each episode that was cut short."""
-        self.designs: list[tuple[int, int, list[Decision]]] = []
+        self._begun: list[tuple[int, int, list[Decision]]] = []
         """Time and column of each episode's first step, and the decisions that designed its body."""
-        self.episodes: list[DesignedEpisode] = []
-        """Those that ended in this epoch, wherever they began."""
+        self._finished: list[DesignedEpisode] = []
+        """The episodes that ended in this epoch, wherever they began."""
         self._returns = np.zeros(self.width)
 
     def clear(self) -> None:
-        self.last_states, self.designs, self.episodes = [], [], []
+        self.last_states, self._begun, self._finished = [], [], []
+
+    def design_samples(self, kind: str, lambda_returns: Floats) -> list[tuple[list[Decision], float]]:
+        """Return each design's decisions, with its return of the `--design-return` kind."""
+        if kind == "lambda":
+            return [(decisions, lambda_returns.item(time, column)) for time, column, decisions in self._begun]
+        # A body that ends a race early by being fast must not earn less for it.
+        return [
+            (each.decisions, each.total if kind == "episode" and each.failed else each.extended)
+            for each in self._finished
+        ]
 
     def before_step(self, time: int, sampler: Sampler) -> None:
         """Store the observations. Call it once more after the last step."""
         for seat, envs, columns in self._blocks[sampler]:
             self.observations[time, columns] = sampler.observations[seat][envs]
             if sampler.decisions[seat] and time < self.length:
-                self.designs += [
+                self._begun += [
                     (time, columns.start + row, sampler.decisions[seat][envs.start + row])
                     for row in np.flatnonzero(sampler.arena.world.steps[envs] == 0).tolist()
                 ]
@@ -92,11 +104,10 @@ class Rollout:
                     self.last_states.append((time, column, sampler.observations[seat][env].copy()))
                 if decisions := sampler.decisions[seat].get(env):
                     outcome, last = step_result.outcomes[seat, env], rewards.item(seat, env)
-                    total = continued = self._returns.item(column)
+                    total = extended = self._returns.item(column)  # without `last`, which may be sparse
                     if outcome != Outcome.UNSTABLE:
-                        continued *= (MAX_STEPS - 1) / max(1, sampler.arena.world.steps.item(env) - 1)
-                    if step_result.cut_short[env] or outcome in _STILL_RUNNING:
-                        total = continued
-                    self.episodes.append(DesignedEpisode(decisions, total + last, continued + last))
+                        extended *= (MAX_STEPS - 1) / max(1, sampler.arena.world.steps.item(env) - 1)
+                    failed = not (step_result.cut_short[env] or outcome in _STILL_RUNNING)
+                    self._finished.append(DesignedEpisode(decisions, total + last, extended + last, failed))
             self._returns[columns] += rewards[seat, envs]
             self._returns[columns] *= ~self.ended[time, columns]

@@ -137,7 +137,7 @@ class Training:
             scheduled(1, settings.final_lr_share),
             self._lifecycle.may_finish_step,
             learns_design=self._runner.epoch >= settings.design_warmup_epochs,
-            most_log_std=math.inf if settings.final_log_std is None else scheduled(*log_stds),
+            max_log_std=math.inf if settings.final_log_std is None else scheduled(*log_stds),
             threads=self._threads // self._blas_threads,
         )
 
@@ -167,7 +167,7 @@ class Training:
         narrowest = min(sum(envs.stop - envs.start for _, envs in seating) for seating in seatings.values())
         length = math.ceil(settings.min_batch_size / narrowest)
         self._collector = Collector(
-            scene, settings.num_envs, self._threads, self._runner.cast, seatings, length, self._random
+            scene, settings.num_envs, self._threads, self._runner.choose_role, seatings, length, self._random
         )
 
     def _change(self, values: Values) -> None:

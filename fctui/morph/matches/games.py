@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import replace
+from threadpoolctl import threadpool_limits
 
 from fctui.morph.agents.agent import Agent
 from fctui.morph.agents.sampler import Role, Sampler
@@ -37,6 +38,14 @@ class Result:
         """The outcome that explains the result, such as `fall` and not the other side's `win`."""
         telling = [outcome for outcome in self.outcomes if outcome not in (Outcome.WIN, Outcome.RIVAL_FELL)]
         return min(telling).name.lower()
+
+
+def _result_of(arena: Arena, env: int, outcomes: list[int], recorded: bool) -> Result:
+    dense, sparse, furthest = (
+        values[:, env].tolist() for values in (arena.dense_sums, arena.sparse_sums, arena.furthest)
+    )
+    bout = arena.bout(env, outcomes) if recorded else None
+    return Result(list(map(Outcome, outcomes)), dense, sparse, furthest, int(arena.world.steps[env]), bout)
 
 
 @dataclass
@@ -75,21 +84,18 @@ class GameRunner:
         arena = Arena(scene, min(games, AT_ONCE), self.threads, self.random)
         roles = [Role(agent, self.sampled) for agent in agents]
         sampler = Sampler(arena, lambda seat, _: roles[seat], self.random)
-        left, results = np.bincount(np.arange(games) % arena.count), []
-        while left.any() and self.go_on():
-            outcomes = sampler.step(np.flatnonzero(left)).outcomes
-            ended = np.flatnonzero(outcomes[0] * left)
-            for env in ended.tolist():
-                dense, sparse, furthest = (
-                    values[:, env].tolist()
-                    for values in (arena.dense_sums, arena.sparse_sums, arena.furthest)
-                )
-                endings = list(map(Outcome, outcomes[:, env].tolist()))
-                bout = arena.bout(env, endings) if recorded else None
-                results.append(Result(endings, dense, sparse, furthest, int(arena.world.steps[env]), bout))
-            left[ended] -= 1
-            if len(again := ended[left[ended] > 0]):
-                sampler.restart(again)
+        left = np.bincount(np.arange(games) % arena.count)
+        results: list[Result] = []
+        with threadpool_limits(1, "blas"):
+            while left.any() and self.go_on():
+                outcomes = sampler.step(np.flatnonzero(left)).outcomes
+                ended = np.flatnonzero(outcomes[0] * left)
+                results += [
+                    _result_of(arena, env, outcomes[:, env].tolist(), recorded) for env in ended.tolist()
+                ]
+                left[ended] -= 1
+                if len(again := ended[left[ended] > 0]):
+                    sampler.restart(again)
         return results
 
     def duel(self, ours: Sequence[Agent], theirs: Sequence[Agent], games: int, tally: Tally) -> list[Result]:

@@ -8,7 +8,6 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from fctui.core.base.confidence import Z_95, wilson_interval
 from fctui.core.base.errors import InputError
@@ -27,8 +26,7 @@ def evaluate(target: Path, episodes: int, values: Values) -> Values:
     """Let a checkpoint's agents play each other, each from its own side."""
     options = options_of(values)
     game_runner, agents, title = set_up_game(options.picks or [Pick(str(target))], options)
-    with threadpool_limits(1, "blas"):
-        results = game_runner.play(agents, episodes)
+    results = game_runner.play(agents, episodes)
     winners = Counter(result.winner for result in results)
     seats: list[Values] = [
         {
@@ -76,8 +74,7 @@ def match(checkpoints: Sequence[Path], games: int, values: Values) -> Values:
 
     points, totals, pairings = np.zeros((len(picks),) * 2), np.zeros((len(picks), 3), int), []
     for first, second in combinations(range(len(picks)), 2):
-        with threadpool_limits(1, "blas"):
-            results = game_runner.duel(teams[first], teams[second], games, tally := Tally())
+        results = game_runner.duel(teams[first], teams[second], games, tally := Tally())
         points[first, second], points[second, first] = games * tally.score, games * (1 - tally.score)
         totals[first] += tally.wins, tally.draws, tally.losses
         totals[second] += tally.losses, tally.draws, tally.wins

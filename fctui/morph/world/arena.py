@@ -79,9 +79,8 @@ class Arena:
             invalid[list(world.flaws)] = True
             step_result.outcomes[:, invalid] = Outcome.UNSTABLE
             step_result.outcomes[:, list(world.flaws)] = Outcome.BAD_BODY
-            step_result.dense[:, invalid] = step_result.sparse[:, invalid] = step_result.cut_short[
-                invalid
-            ] = 0
+            step_result.dense[:, invalid] = step_result.sparse[:, invalid] = 0
+            step_result.cut_short[invalid] = False
             positions[:, invalid] = self.positions[:, invalid]
             self._poses[invalid, world.steps[invalid]] = self._poses[invalid, world.steps[invalid] - 1]
         self.positions = positions
