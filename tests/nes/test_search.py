@@ -7,14 +7,14 @@ import pytest
 
 from fctui.core.base.errors import FctuiError, InputError
 from fctui.nes import _native
-from fctui.nes.actions import LEFT, RIGHT, A
+from fctui.nes.actions import RIGHT, A
 from fctui.nes.env.game_setup import set_up
 from fctui.nes.games.catalogue import profile_from_text
 from fctui.nes.games.profile import blank_profile
 from fctui.nes.player.episode import Episode
 from fctui.nes.roms.ines import BUILT_IN_ROM, load_rom
 from fctui.nes.search import storage
-from fctui.nes.search.explorer import Options, Search
+from fctui.nes.search.explorer import Options
 from fctui.nes.search.levels import LevelSearch
 from fctui.nes.search.storage import dump_search, restore_search
 from fctui.nes.settings import EnvSettings
@@ -110,24 +110,23 @@ def test_only_the_seed_matters_and_not_threads_slices_or_a_resume():
 def test_a_search_keeps_to_its_memory_budget_and_still_gets_on():
     search, sizes = LevelSearch(sprout(), "1-1", Options(memory_mb=1, past=900)), []
     while not search.run(1):
-        assert search.memory_bytes <= 1 << 20 and search.steps < 100_000
+        assert search.archive.nbytes <= 1 << 20 and search.steps < 100_000
         sizes.append(search.cell_count)
     assert min(np.diff(sizes)) < 0
     search.route(search.found[0])
 
 
-def test_a_search_after_a_lead_in_stops_past_a_place_with_the_given_actions():
-    lead_in, actions = np.full(5, LEFT, np.uint8), (RIGHT, RIGHT | A)
-    search = LevelSearch(sprout(), "1-1", Options(past=300, actions=actions), idle_frames=7, lead_in=lead_in)
-    attempt = search.run(20_000)
+def test_a_search_stops_past_a_place_with_the_given_actions():
+    actions = (RIGHT, RIGHT | A)
+    attempt = LevelSearch(sprout(), "1-1", Options(past=300, actions=actions)).run(20_000)
     assert attempt.outcome == "past" and 300 <= attempt.position < 320
-    assert attempt.buttons[:5].tolist() == [LEFT] * 5 and set(attempt.buttons[5:]) == set(actions)
-    assert search.route(attempt).idle_frames == 7
+    assert set(attempt.buttons) == set(actions)
 
 
-def test_a_goal_replaces_the_clear(solved):
-    search = Search(sprout(), solved[0].snapshot, goal=lambda reading: reading["x"] > 150)
-    assert 150 < search.run(20_000).x < 170
+def test_patience_does_not_run_out_in_steps_that_got_further():
+    search = LevelSearch(sprout(), "1-1", Options(past=900))
+    assert search.run_while_gaining(1, keep_going=lambda: False) is None
+    assert search.run_while_gaining(1).outcome == "past"
 
 
 def test_with_no_clear_the_furthest_route_and_its_obstacle_are_known():

@@ -15,7 +15,7 @@ from fctui.core.trainers.descriptor import trainer_named
 from fctui.nes.restarts.routes import plays_in
 from fctui.nes.roms.ines import BUILT_IN_ROM
 from fctui.nes.routes import read_route
-from fctui.nes.search.polish import route_cost
+from fctui.nes.search.shortening import route_cost
 from fctui.screens.navigation import open_screen
 from tests.support.user import asynchronous, cockpit
 from tests.untrusted.forgery import RUNS

@@ -1,4 +1,4 @@
-"""Polishing a route, and playing Sprout from power-on to its ending."""
+"""Shortening a route, and playing Sprout from power-on to its ending."""
 
 import json
 from dataclasses import replace
@@ -15,9 +15,9 @@ from fctui.nes.env.game_setup import profile_of_run, set_up
 from fctui.nes.games.catalogue import built_in_profiles, profile_from_text
 from fctui.nes.roms.ines import BUILT_IN_ROM, load_rom
 from fctui.nes.routes import play_route
-from fctui.nes.search.explorer import Options
-from fctui.nes.search.levels import LevelSearch
-from fctui.nes.search.polish import Polisher
+from fctui.nes.search.cells import Tracker
+from fctui.nes.search.explorer import Options, Search
+from fctui.nes.search.levels import LevelSearch, LevelShortening
 from fctui.nes.search.whole_game import WholeGame
 from fctui.nes.settings import EnvSettings
 
@@ -44,13 +44,13 @@ def run_until(whole, condition):
 @cache
 def won():
     """A finished search, and what it would have saved in its second level."""
-    whole = WholeGame(sprout(), Options(), polish=False)
+    whole = WholeGame(sprout(), Options(), shorten=False)
     saved = run_until(whole, lambda: whole.legs and whole.search.steps).dump()
     return run_until(whole, lambda: whole.finished), saved
 
 
 def restored(game, **options):
-    whole = WholeGame(game, Options(), polish=False, **options)
+    whole = WholeGame(game, Options(), shorten=False, **options)
     whole.restore(won()[1])
     return whole
 
@@ -60,16 +60,19 @@ def changes(buttons):
 
 
 @pytest.mark.slow
-def test_polishing_takes_out_waiting_and_jitter():
+def test_shortening_takes_out_waiting_and_jitter():
     dawdle = np.array([0] * 20 + [RIGHT, LEFT] * 10, np.uint8)
-    search = LevelSearch(game := sprout(), "1-1", lead_in=dawdle)
-    attempt = search.run(100_000)
-    polisher = Polisher(game, search.snapshot, attempt.buttons, Options())
-    polisher.run(1_000_000)
-    assert polisher.done
-    assert len(polisher.buttons) <= len(attempt.buttons) - 30
-    assert changes(polisher.buttons) < 0.7 * changes(attempt.buttons)
-    assert play_route(game, search.route(replace(attempt, buttons=polisher.buttons))).cleared
+    search, tracker = LevelSearch(game := sprout(), "1-1"), Tracker(game, 1)
+    tracker.restart(search.snapshot)
+    for held in dawdle.reshape(-1, 1):
+        tracker.step(held, np.ones(1, np.bool_))
+    slow = np.concatenate([dawdle, Search(game, tracker.consoles.save(0)).run(100_000).buttons])
+    shortening = LevelShortening(search, slow)
+    shortening.run(1_000_000)
+    assert shortening.done
+    assert len(shortening.buttons) <= len(slow) - 30
+    assert changes(shortening.buttons) < 0.7 * changes(slow)
+    assert play_route(game, shortening.route()).cleared
 
 
 @pytest.mark.slow
@@ -99,7 +102,7 @@ def test_it_backs_out_of_a_state_from_which_no_way_leads_on():
     whole = restored(sprout())
     score = whole.search.game.profile.read(whole.search.tracker.consoles.ram)["score"].min()
     doomed = ('mode == 2"', f'mode == 2 or mode == 1 and scene == 1 and x > 64 and score == {score}"')
-    whole = WholeGame(sprout(doomed), Options(), polish=False, patience=1000)
+    whole = WholeGame(sprout(doomed), Options(), shorten=False, patience=1000)
     run_until(whole, lambda: whole.retreats)
     assert (whole.legs, whole.level) == ([], "1-1")
     assert whole.obstacle().startswith("in level 1-2: no way past")
@@ -112,7 +115,7 @@ def test_it_backs_out_of_a_state_from_which_no_way_leads_on():
 @pytest.mark.parametrize("warps", [False, True])
 def test_a_clear_that_skips_a_level_is_taken_only_with_warps(warps):
     game = sprout(("1-2 = [1]\n1-3 = [2]", "1-3 = [2]\n1-2 = [1]"))
-    whole = WholeGame(game, Options(warps=warps), polish=False)
+    whole = WholeGame(game, Options(warps=warps), shorten=False)
     run_until(whole, lambda: whole.search.found)
     whole.run(1)
     assert len(whole.legs) == warps

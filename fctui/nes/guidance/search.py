@@ -3,18 +3,16 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from fctui.nes.actions import SELECT, START
 from fctui.nes.env.game_setup import Game
 from fctui.nes.recordings import Recording
-from fctui.nes.search.explorer import Attempt, Options
-from fctui.nes.search.levels import LevelSearch
-from fctui.nes.search.polish import Polisher
+from fctui.nes.search.buttons import without_menu_buttons
+from fctui.nes.search.explorer import SLICE_STEPS, Options
+from fctui.nes.search.levels import LevelSearch, LevelShortening
 from fctui.nes.settings import Settings
 
 MOST_STEPS = 3_000_000
 PATIENCE = 300_000
 """Steps without getting further after which the search gives up."""
-_SLICE_STEPS = 2048
 
 
 def find_route(
@@ -25,16 +23,12 @@ def find_route(
     Each `number` gives another route.
     """
     game = replace(game, settings=replace(game.settings, plugin=None, observation_type="ram", resize=None))
-    actions = tuple(action for action in game.actions if not action & (START | SELECT)) or (0,)
-    options = Options(seed=game.settings.seed + (number << 32), actions=actions)
+    options = Options(seed=game.settings.seed + (number << 32), actions=without_menu_buttons(game.actions))
     search = LevelSearch(game, level, options)
-    furthest, since = search.frontier, 0
-    while (way := search.run(_SLICE_STEPS)) is None:
-        if search.frontier > furthest:
-            furthest, since = search.frontier, search.steps
-        if search.steps - since >= PATIENCE or search.steps >= MOST_STEPS or not keep_going():
-            return search.route(search.furthest()), search.obstacle()
-    polisher = Polisher(game, search.snapshot, way.buttons, options)
-    while not polisher.done and keep_going():
-        polisher.run(_SLICE_STEPS)
-    return search.route(Attempt(polisher.buttons, 0, scene=0, x=0, y=0, outcome="clear")), ""
+    way = search.run_while_gaining(PATIENCE, lambda: search.steps < MOST_STEPS and keep_going())
+    if way is None:
+        return search.route(search.furthest()), search.obstacle()
+    shortening = LevelShortening(search, way.buttons)
+    while not shortening.done and keep_going():
+        shortening.run(SLICE_STEPS)
+    return shortening.route(), ""

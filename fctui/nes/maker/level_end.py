@@ -15,7 +15,7 @@ from fctui.nes.games.profile import PROGRESS_VALUES, compile_profile
 from fctui.nes.games.schema import ProfileFile
 from fctui.nes.maker.experiments import STEP_FRAMES, RandomPlay
 
-_MOST_STEPS, _PATIENCE, _SLICE_STEPS = 80_000, 12_000, 2048
+_MOST_STEPS, _PATIENCE = 80_000, 12_000
 _PATHS = 8
 _WAIT_STEPS, _STEPS_AFTER_THE_CUT = 400, 15
 """How long an end sequence may last, and how much later than the new picture a life may be taken."""
@@ -44,11 +44,8 @@ def _furthest_paths(play: RandomPlay, draft: ProfileFile) -> list[Bytes]:
     """Search within the first picture, so that a side room is not taken for the way on."""
     within = copy.deepcopy(draft)
     within.values["death"] = f"({draft.values['death']}) or change(cuts) > 0"
-    search, furthest, since = play.search(within), 0, 0
-    while search.steps < min(_MOST_STEPS, since + _PATIENCE):
-        search.run(_SLICE_STEPS)
-        if search.frontier > furthest:
-            furthest, since = search.frontier, search.steps
+    search = play.search(within)
+    search.run_while_gaining(_PATIENCE, lambda: search.steps < _MOST_STEPS)
     archive, rows = search.archive, search.archive.rows()
     rows = rows[np.argsort(-archive.table["position"][rows], kind="stable")[:_PATHS]]
     return [np.frombuffer(archive.paths[row], np.uint8) for row in rows.tolist()]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fctui.nes.actions import DOWN, LEFT, RIGHT, UP, A, B
+from fctui.nes.actions import DOWN, LEFT, RIGHT, SELECT, START, UP, A, B
 from fctui.nes.emulators.consoles import Bytes
 from fctui.nes.search.cells import Numbers
 
@@ -24,6 +24,11 @@ _FAMILIAR_VISITS = 20
 _LEAST_FORWARD_SHARE = 0.35
 _OPPOSITE = {A: 0, B: 0, DOWN: UP, LEFT: RIGHT, RIGHT: LEFT, UP: DOWN}
 """The buttons that an action set may lack, in the order in which they are tried."""
+
+
+def without_menu_buttons(actions: Sequence[int]) -> tuple[int, ...]:
+    """Return the actions that a search may use: Start and Select would only pause the game."""
+    return tuple(action for action in actions if not action & (START | SELECT)) or (0,)
 
 
 def extensions(actions: Sequence[int], way: Bytes) -> Iterator[tuple[int, list[int]]]:

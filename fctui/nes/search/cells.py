@@ -1,6 +1,6 @@
 """Steps the consoles of a search, and reads from the profile where each is and whether it has ended."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,12 +13,10 @@ from fctui.nes.emulators.consoles import Bytes, Mask
 from fctui.nes.emulators.native import NativeConsoles
 from fctui.nes.env.game_setup import Game
 from fctui.nes.env.rules import Rules
-from fctui.nes.games.expressions import Reading
 from fctui.nes.games.profile import COUNTS_FIRST_VISITS
 from fctui.nes.settings import EnvSettings
 
 Numbers = NDArray[np.int64]
-Goal = Callable[[Reading], Mask]
 
 CELL_PIXELS = 16
 _SCREEN_SHAPE, _SCREEN_SHADES = (8, 11), 8
@@ -33,8 +31,7 @@ def check_emulator(game: Game[EnvSettings]) -> None:
 class Tracker:
     """A batch of consoles, with the position and the endings that training would see."""
 
-    def __init__(self, game: Game[EnvSettings], count: int, goal: Goal | None = None) -> None:
-        """`goal` replaces the profile's clear."""
+    def __init__(self, game: Game[EnvSettings], count: int) -> None:
         settings, profile = game.settings, game.profile
         check_emulator(game)
         self.consoles = NativeConsoles(
@@ -44,7 +41,7 @@ class Tracker:
             settings.timing,
             tracked=game.profile.formulas.reads_tracker,
         )
-        self._profile, self._goal, self._frames = profile, goal, np.int32(settings.frame_skip)
+        self._profile, self._frames = profile, np.int32(settings.frame_skip)
         # Novelty depends on all that an episode has seen, which is too much to keep with each cell.
         self.has_position = profile.progress not in COUNTS_FIRST_VISITS
         measured = profile if self.has_position else replace(profile, progress="reward", terms={})  # stays 0
@@ -80,8 +77,8 @@ class Tracker:
         self.consoles.wait()
         self.reading = reading = self._rules.read(self.consoles.memory)
         self.steady = reading["y"] == self._height
-        reached = self._goal(reading) if self._goal else reading["clear"] | self.progress.left_level
-        if not self._goal and (ending := self._profile.search.ending):
+        reached = reading["clear"] | self.progress.left_level
+        if ending := self._profile.search.ending:
             reached = reached | ending(reading)  # the last level may have no clear
         self.reached = reached & running
         self.died = (reading["death"] | self.consoles.jammed) & running & ~reached

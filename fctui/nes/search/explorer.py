@@ -4,6 +4,7 @@ The method is the first phase of Go-Explore (Ecoffet et al., 2021).
 """
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from fctui.nes.env.game_setup import Game
 from fctui.nes.recordings import MAX_STEPS
 from fctui.nes.search.archive import ROOT, Archive
 from fctui.nes.search.buttons import RandomButtons
-from fctui.nes.search.cells import CELL_PIXELS, Goal, Numbers, Tracker
+from fctui.nes.search.cells import CELL_PIXELS, Numbers, Tracker
 from fctui.nes.settings import EnvSettings
 
 CONSOLES = 64
@@ -32,7 +33,10 @@ EXPLORATION = np.dtype(
     ]
 )
 
-_ROUND_STEPS, _SLICE_STEPS = 4, 2048
+SLICE_STEPS = 2048
+"""Steps between two chances to stop."""
+
+_ROUND_STEPS = 4
 _PATIENCE = np.array([8, 8, 12, 12, 16, 16, 24, 64])
 _KEPT_ENDINGS = 20_000
 _LAST_STRETCH = 4 * CELL_PIXELS
@@ -77,21 +81,11 @@ class Cells(NamedTuple):
 
 
 class Search:
-    """Searches from a snapshot for the goal: the profile's clear, unless `goal` replaces it.
+    """Searches from a snapshot for the goal: the profile's clear, or `options.past`."""
 
-    `lead_in`, the buttons of some steps, is played first and begins every attempt.
-    """
-
-    def __init__(
-        self,
-        game: Game[EnvSettings],
-        snapshot: bytes,
-        options: Options = Options(),
-        lead_in: Bytes | None = None,
-        goal: Goal | None = None,
-    ) -> None:
+    def __init__(self, game: Game[EnvSettings], snapshot: bytes, options: Options = Options()) -> None:
         self.game, self.snapshot, self.options = game, snapshot, options
-        self.tracker = Tracker(game, CONSOLES, goal)
+        self.tracker = Tracker(game, CONSOLES)
         if options.past is not None and not self.tracker.has_position:
             raise InputError(f"{game.profile.name} has no profile that tells places apart", "game")
         self.random = np.random.default_rng(options.seed)
@@ -102,26 +96,18 @@ class Search:
         self.endings: deque[tuple[int, int, int, bool]] = deque(maxlen=_KEPT_ENDINGS)
         """Of the latest explorations, for the caller to take: start and end position, steps, and death."""
         self.explorations = np.zeros(CONSOLES, EXPLORATION)
-        self.origins = [b"" if lead_in is None else lead_in.tobytes()] * CONSOLES
+        self.origins = [b""] * CONSOLES
         """For each console: the path of the cell where its exploration began."""
         self.pressed = np.zeros((CONSOLES, LONGEST_EXPLORATION), np.uint8)
-        self._has_goal = bool(goal) or options.past is not None
         self._consoles = np.arange(CONSOLES)
 
         self.tracker.restart(snapshot)
-        for buttons in self.origins[0]:
-            self.tracker.step(np.full(CONSOLES, buttons, np.uint8), self._consoles == 0)
-        self.explorations["length"] = len(self.origins[0])
         # The root has a key of its own, so that later states in its square are kept too.
         self._keep(self._consoles[:1], self.tracker.keys()[0], np.full(CONSOLES, np.iinfo(np.int64).min))
 
     @property
     def cell_count(self) -> int:
         return len(self.archive)
-
-    @property
-    def memory_bytes(self) -> int:
-        return self.archive.nbytes
 
     @property
     def frontier(self) -> int:
@@ -145,12 +131,16 @@ class Search:
                     return attempt
         return None
 
-    def run_while_gaining(self, patience: int) -> Attempt | None:
-        """Explore until there is a way to the goal, or `patience` steps have got no further."""
+    def run_while_gaining(
+        self, patience: int, keep_going: Callable[[], bool] = lambda: True
+    ) -> Attempt | None:
+        """Explore until there is a way to the goal, `patience` steps have got no further, or told to stop."""
         furthest, since = self.frontier, self.steps
-        while (way := self.run(_SLICE_STEPS)) is None and self.steps - since < patience:
+        while (way := self.run(SLICE_STEPS)) is None:
             if self.frontier > furthest:
                 furthest, since = self.frontier, self.steps
+            if self.steps - since >= patience or not keep_going():
+                break
         return way
 
     def ban(self, attempt: Attempt) -> None:
@@ -173,7 +163,8 @@ class Search:
         profile, cells, end = self.game.profile, self.cells(), self.furthest().position
         if self.cell_count <= 2 and not self.deaths:
             return "the buttons change nothing that the search can see; the game may not have started"
-        if not self._has_goal and not {"clear", "world", "stage", "level"} & profile.file.values.keys():
+        has_clear = {"clear", "world", "stage", "level"} & profile.file.values.keys()
+        if self.options.past is None and not has_clear:
             return f"no profile says when {profile.name} is cleared; set clear or level with g in the cockpit"
         if deaths := int(cells.deaths[cells.position >= end - _LAST_STRETCH].sum()):
             return f"no way past position {end:,} was found; explorations died there {deaths:,} times"

@@ -1,4 +1,4 @@
-"""The search of one level from its true start, and the replay that checks what it finds."""
+"""The search and the shortening of one level from its true start, and the replay that checks a route."""
 
 import dataclasses
 from contextlib import closing
@@ -13,32 +13,28 @@ from fctui.nes.env.startup import find_start
 from fctui.nes.recordings import Recording
 from fctui.nes.search.cells import check_emulator
 from fctui.nes.search.explorer import Attempt, Options, Search
+from fctui.nes.search.shortening import Shortening
 from fctui.nes.settings import EnvSettings
 
 
 class LevelSearch(Search):
-    """To search from a restart point, pass its `idle_frames` and `lead_in`."""
-
     def __init__(
         self,
         game: Game[EnvSettings],
         level: str,
         options: Options = Options(),  # noqa: B008 (it is frozen)
-        idle_frames: int = 0,
-        lead_in: Bytes | None = None,
     ) -> None:
         check_emulator(game)
-        self.level, self.idle_frames = level, idle_frames
-        self.start = find_start(game, level)
+        self.level, self.start = level, find_start(game, level)
         with closing(game.consoles(1)) as console:
-            console.restart(np.ones(1, np.bool_), self.start, np.array([idle_frames], np.int32), draw=False)
-            super().__init__(game, console.save(0), options, lead_in)
+            console.restart(np.ones(1, np.bool_), self.start, np.zeros(1, np.int32), draw=False)
+            super().__init__(game, console.save(0), options)
 
     def route(self, attempt: Attempt) -> Recording:
         """Replay the attempt from power-on on a new console. Raise FctuiError unless it ends as it claims."""
         game = dataclasses.replace(self.game, levels=(self.level,))
         with closing(BatchEnv(game, 1, starts=[self.start])) as env:
-            env.restart(idle_frames=self.idle_frames)
+            env.restart(idle_frames=0)
             for step, buttons in enumerate(attempt.buttons.reshape(-1, 1), 1):
                 if env.press(buttons).terminated[0] and (step < len(attempt.buttons) or env.ends.death[0]):
                     raise self._mismatch(f"it ends with a {env.outcome(0)} in step {step:,}")
@@ -53,3 +49,15 @@ class LevelSearch(Search):
     def _mismatch(self, how: str) -> FctuiError:
         name = f"{self.game.profile.name} {self.level}".strip()
         return FctuiError(f"the route for {name} does not replay: {how}")
+
+
+class LevelShortening(Shortening):
+    """Shortens buttons that clear a search's level."""
+
+    def __init__(self, search: LevelSearch, buttons: Bytes) -> None:
+        super().__init__(search.game, search.snapshot, buttons, search.options)
+        self.search = search
+
+    def route(self) -> Recording:
+        """Return the best route so far, once it has been replayed."""
+        return self.search.route(Attempt(self.buttons, 0, scene=0, x=0, y=0, outcome="clear"))

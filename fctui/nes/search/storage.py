@@ -99,7 +99,7 @@ def restore_search(search: Search, data: bytes) -> None:
 def _identity(search: Search) -> str:
     """A hash of where the search begins. A snapshot names its ROM, timing and emulator version."""
     frame_skip = str(search.game.settings.frame_skip).encode()
-    return hashlib.sha1(search.snapshot + search.archive.paths[ROOT] + frame_skip).hexdigest()
+    return hashlib.sha1(search.snapshot + frame_skip).hexdigest()
 
 
 def _restore(search: Search, saved: _Saved) -> None:

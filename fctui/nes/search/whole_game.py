@@ -21,7 +21,7 @@ from fctui.nes.games.expressions import Reading
 from fctui.nes.recordings import MAX_FRAMES, Recording
 from fctui.nes.routes import play_route, unplayed_route
 from fctui.nes.search.explorer import Options, Search
-from fctui.nes.search.polish import Polisher
+from fctui.nes.search.shortening import Shortening
 from fctui.nes.search.storage import dump_search, restore_search
 from fctui.nes.settings import EnvSettings
 
@@ -54,7 +54,7 @@ class _State(msgspec.Struct):
     last_gain: Count = 0
     """The present search's steps when `frontier` last rose."""
     clear: bytes | None = None
-    """A way through the present level that is being polished."""
+    """A way through the present level that is being shortened."""
     failures: dict[Count, Count] = {}
     """How often the search stalled, by the number of legs at the time."""
     furthest: list[Leg] = []
@@ -75,10 +75,10 @@ def check_whole_game(game: Game[EnvSettings]) -> None:
 
 class WholeGame:
     def __init__(
-        self, game: Game[EnvSettings], options: Options, polish: bool = True, patience: int = PATIENCE
+        self, game: Game[EnvSettings], options: Options, shorten: bool = True, patience: int = PATIENCE
     ) -> None:
         check_whole_game(game)
-        self._game, self._options, self._polish, self._patience = game, options, polish, patience
+        self._game, self._options, self._shorten, self._patience = game, options, shorten, patience
         self._frame_skip = game.settings.frame_skip
         self._start = start_without_writes(game)
         self._console = Branches(
@@ -88,7 +88,7 @@ class WholeGame:
         self._snapshots = [self._console.save()]
         """The console before each leg, and before the present level."""
         self._state = _State(game.rom.sha1)
-        self._polisher: Polisher | None = None
+        self._shortening: Shortening | None = None
         self._begin_level()
 
     @property
@@ -104,10 +104,6 @@ class WholeGame:
         return self._state.legs
 
     @property
-    def frames(self) -> int:
-        return sum(len(leg.buttons) for leg in self.legs) * self._frame_skip
-
-    @property
     def retreats(self) -> int:
         return sum(self._state.failures.values())
 
@@ -118,7 +114,7 @@ class WholeGame:
             if self._state.clear is None:
                 self._search_slice()
             else:
-                self._polish_slice(_array(self._state.clear))
+                self._shorten_slice(_array(self._state.clear))
 
     def route(self) -> Recording:
         """Return the route to the ending, or else the furthest one, once it has been replayed."""
@@ -148,7 +144,7 @@ class WholeGame:
                 f"the saved route of the whole game is over the limit of {MAX_FRAMES:,} frames"
                 f" or {MAX_LEVELS:,} levels"
             )
-        self._state, self._snapshots, self._polisher = state, self._snapshots[:1], None
+        self._state, self._snapshots, self._shortening = state, self._snapshots[:1], None
         self._console.load(0, self._snapshots[0])
         for leg in state.legs:
             self._play(leg.buttons)
@@ -187,18 +183,16 @@ class WholeGame:
         if search.steps - state.last_gain > patience:
             self._retreat()
 
-    def _polish_slice(self, clear: Bytes) -> None:
+    def _shorten_slice(self, clear: Bytes) -> None:
         candidates = [clear]
-        if self._polish:
-            if self._polisher is None:
-                self._polisher = Polisher(self._game, self._snapshots[-1], clear, self._seeded_options())
-            before = self._polisher.steps
-            self._polisher.run(_SLICE)
-            self._state.steps += self._polisher.steps - before
-            if not self._polisher.done:
+        if self._shorten:
+            if self._shortening is None:
+                self._shortening = Shortening(self._game, self._snapshots[-1], clear, self._seeded_options())
+            self._state.steps += self._shortening.run(_SLICE)
+            if not self._shortening.done:
                 return
-            candidates.insert(0, self._polisher.buttons)
-        self._polisher = self._state.clear = None
+            candidates.insert(0, self._shortening.buttons)
+        self._shortening = self._state.clear = None
         if leg := next(filter(None, map(self._leg, candidates)), None):
             self.legs.append(leg)
             self._snapshots.append(self._console.save())

@@ -8,12 +8,12 @@ from fctui.core.control.hotspot_search import HotspotAnswer
 from fctui.core.runs.folder import Run
 from fctui.core.runs.requests import Practise
 from fctui.core.trainers.replay_protocol import Replay
-from fctui.nes.actions import SELECT, START, button_names
+from fctui.nes.actions import button_names
 from fctui.nes.env.game_setup import Game, game_of_run
 from fctui.nes.player.episode import Episode, StepState
 from fctui.nes.restarts.routes import FOLDER as PLAYS_FOLDER
 from fctui.nes.routes import route_name
-from fctui.nes.search.buttons import extensions
+from fctui.nes.search.buttons import extensions, without_menu_buttons
 from fctui.nes.search.explorer import Attempt, Options
 from fctui.nes.search.levels import LevelSearch
 from fctui.nes.settings import EnvSettings
@@ -32,7 +32,7 @@ def solve_hotspot(run: Run, place: Practise) -> HotspotAnswer:
     game = game_of_run(
         config, level=place.level or None, plugin=None, emulator="native", observation_type="ram", resize=None
     )
-    own = [action for action in game.actions if not action & (START | SELECT)] or [0]
+    own = without_menu_buttons(game.actions)
     action_set, goal = f"this run's action set, {game.settings.action_set},", place.stop + MARGIN
 
     search, way = _search(game, goal, own)

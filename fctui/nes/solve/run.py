@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -14,20 +15,17 @@ from fctui.core.worker.session import OUT_OF_STEPS, Session
 from fctui.nes.emulators.consoles import FRAMES_PER_SECOND
 from fctui.nes.recordings import Recording
 from fctui.nes.routes import level_route, play_route, read_route, route_path
-from fctui.nes.search.explorer import Options
-from fctui.nes.search.levels import LevelSearch
+from fctui.nes.search.explorer import SLICE_STEPS, Options
+from fctui.nes.search.levels import LevelSearch, LevelShortening
 from fctui.nes.search.storage import SPARE_BYTES, dump_search, restore_search
 from fctui.nes.search.whole_game import WholeGame
 from fctui.nes.solve.checks import game_of_search
 from fctui.nes.solve.report import Reporter
 from fctui.nes.solve.results import FILE, WHOLE_GAME, Result, read_results, write_results
-from fctui.nes.solve.shortening import Shortening
 
 S = TypeVar("S")
 
 ARCHIVES = "archives"
-_SLICE_STEPS = 2048
-"""Steps between two looks at the requests."""
 _MAX_SHORTENINGS = 3
 """Levels that are shortened at once. More would only wait for the interpreter lock."""
 _RETREATS = 5
@@ -95,7 +93,7 @@ class SearchRun:
             elif search.steps - last_gain >= session.config.settings["patience"]:
                 break
             before = search.steps
-            clear = search.run(_SLICE_STEPS)
+            clear = search.run(SLICE_STEPS)
             session.status.timesteps += search.steps - before
             result.steps = search.steps
             self._reporter.follow(level, search, self._solved)
@@ -125,7 +123,7 @@ class SearchRun:
         while not whole.finished and self._keep_going() and whole.retreats < most_retreats:
             level, search, before = whole.level, whole.search, whole.steps
             session.status.activity = f"searching {level}".strip()
-            whole.run(_SLICE_STEPS)
+            whole.run(SLICE_STEPS)
             session.status.timesteps += whole.steps - before
             result.steps = whole.steps
             self._reporter.follow(level, search, len(whole.legs), now=search is not whole.search)
@@ -146,27 +144,29 @@ class SearchRun:
         """
         status, threads = self._session.status, self._game.settings.threads or usable_cpus()
         at_once = max(1, min(threads, len(levels), _MAX_SHORTENINGS))
-        running: dict[Future[int], Shortening] = {}
+        game = replace(self._game, settings=replace(self._game.settings, threads=threads // at_once))
+        running: dict[Future[int], LevelShortening] = {}
         with ThreadPoolExecutor(at_once) as pool:
             while True:
                 while levels and len(running) < at_once and self._keep_going():
                     level = levels.pop(0)
                     status.activity = f"shortening {level}".strip()
                     buttons = read_route(self._route_path(level)).buttons()
-                    job = Shortening(self._game, level, buttons, self._options, threads // at_once)
-                    running[pool.submit(job.run, _SLICE_STEPS)] = job
+                    job = LevelShortening(LevelSearch(game, level, self._options), buttons)
+                    running[pool.submit(job.run, SLICE_STEPS)] = job
                 if not running:
                     return
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     job = running.pop(future)
                     status.timesteps += future.result()
                     if not job.done and self._keep_going():
-                        running[pool.submit(job.run, _SLICE_STEPS)] = job
+                        running[pool.submit(job.run, SLICE_STEPS)] = job
                     else:
                         self._record_shortened(job)
 
-    def _record_shortened(self, job: Shortening) -> None:
-        session, level, result = self._session, job.level, self._results[job.level]
+    def _record_shortened(self, job: LevelShortening) -> None:
+        session, level = self._session, job.search.level
+        result = self._results[level]
         was = self._length(result)
         self._keep_route(level, job.route(), result.furthest)
         result.shortened = job.done

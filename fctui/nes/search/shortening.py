@@ -95,7 +95,7 @@ class _Node:
     expansions: int = 0
 
 
-class Polisher:
+class Shortening:
     """One pass over a route. `buttons` always clears, and is replaced only by a route that costs less."""
 
     def __init__(self, game: Game[EnvSettings], snapshot: bytes, buttons: Bytes, options: Options) -> None:
@@ -115,15 +115,16 @@ class Polisher:
             steps_left = self._guide.estimate(points[:1], np.zeros(1))[0].item()
             self._nodes.append(_Node(snapshot, buttons[:0], 0, steps_left, 0, ()))
 
-    def run(self, steps: int) -> None:
-        """Go on for about `steps` more steps, or until the pass is done."""
-        end = self.steps + steps
-        while not self.done and self.steps < end:
+    def run(self, steps: int) -> int:
+        """Go on for about `steps` more steps, or until the pass is done. Return how many it took."""
+        before = self.steps
+        while not self.done and self.steps < before + steps:
             self._expand()
             nearest = min(node.steps_left for node in self._nodes)
             if nearest < self._nearest - 1:
                 self._nearest, self._last_gain = nearest, self.steps
             self.done = self.done or self.steps - self._last_gain > _PATIENCE
+        return self.steps - before
 
     def _trace(self, tracker: Tracker, snapshot: bytes) -> tuple[Floats, list[int]]:
         """Play the old route. Return its points in play, and the step of each."""
