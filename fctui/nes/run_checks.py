@@ -27,8 +27,9 @@ from fctui.nes.plugin import plugin_sha1
 from fctui.nes.recordings import Recording
 from fctui.nes.restarts import routes
 from fctui.nes.roms.discovery import find_rom, same_rom
+from fctui.nes.roms.ines import Rom
 from fctui.nes.routes import FOLDER as SEARCHED_FOLDER
-from fctui.nes.settings import Settings
+from fctui.nes.settings import EnvSettings, Settings
 
 TRAINING_SIZE = (84, 84)
 SMALLEST_CNN_INPUT = 36
@@ -38,7 +39,7 @@ NES_PY_CONSOLES = 16
 """More would only delay the end of the first episodes on an emulator this slow."""
 A2C_STEPS, A2C_LEARNING_RATE = 8, 7e-4
 BEST_KEYS = (*METRIC_KEYS, "max_pos", "episode_reward", "episode_length")
-AXES = {"right": "x", "left": "x", "up": "y", "down": "y", "explore": "distance"}
+_AXES = {"right": "x", "left": "x", "up": "y", "down": "y", "explore": "distance"}
 
 
 def prepare_run(values: Values, previous_facts: Values | None) -> Prepared:
@@ -94,12 +95,7 @@ def prepare_run(values: Values, previous_facts: Values | None) -> Prepared:
     elif settings.teachers and previous_facts is not None:
         teachers.check_resume(game, previous_facts.get("taught_levels", ()))
     find_start(game, game.levels[0])
-    facts = (previous_facts or {}) | {
-        "rom_sha1": game.rom.sha1,
-        "rom_path": settings.rom,
-        "mapper": game.rom.mapper,
-        "axis": AXES.get(game.profile.progress, game.profile.progress),
-    }
+    facts = (previous_facts or {}) | game_facts(game) | {"mapper": game.rom.mapper}
     if game.profile.text or facts.get("profile"):
         facts |= {"profile": game.profile.text, "profile_path": settings.game}
     if settings.plugin or "plugin_sha1" in facts:
@@ -109,17 +105,34 @@ def prepare_run(values: Values, previous_facts: Values | None) -> Prepared:
     if agents:
         facts["taught_levels"] = list(agents)
         files |= {teachers.copy_name(level): agent.path for level, agent in agents.items()}
-    sizes = _with_defaults(game, cores=None)
-    former = {name: getattr(sizes, name) for name in ("num_envs", "n_steps", "n_epochs", "batch_size")}
-    if settings.observation_type == "screen" and values.get("observation_type", "auto") == "auto":
-        former["observation_type"] = "ram"
-    if values.get("timing", "auto") == "auto" and not values.get("init_from"):
-        former["timing"] = (
-            "pal" if game.rom.region == "PAL" and BACK_ENDS[settings.emulator].has_pal else "ntsc"
-        )
+    former = _former_defaults(game, values)
     return Prepared(
         dataclasses.asdict(settings), game.title, facts, notes, first_step, tuple(inputs), files, former
     )
+
+
+def game_facts(game: Game[EnvSettings]) -> Values:
+    """Return what both a training run and a search record about their game."""
+    axis = _AXES.get(game.profile.progress, game.profile.progress)
+    return {"rom_sha1": game.rom.sha1, "rom_path": game.settings.rom, "axis": axis}
+
+
+def rom_to_resume(path: str | None, facts: Values) -> Rom:
+    """Return a run's ROM. It may have moved, or be given again, but must have the same hash."""
+    sha1 = str(facts.get("rom_sha1"))
+    return find_rom(sha1, path) if path is None or path == facts.get("rom_path") else same_rom(sha1, path)
+
+
+def _former_defaults(game: Game[Settings], values: Values) -> Values:
+    """Return what 0.1.0 made of these values, so that repeating its command finds its interrupted run."""
+    sizes = _with_defaults(game, cores=None)
+    former = {name: getattr(sizes, name) for name in ("num_envs", "n_steps", "n_epochs", "batch_size")}
+    if game.settings.observation_type == "screen" and values.get("observation_type", "auto") == "auto":
+        former["observation_type"] = "ram"
+    if values.get("timing", "auto") == "auto" and not values.get("init_from"):
+        is_pal = game.rom.region == "PAL" and BACK_ENDS[game.settings.emulator].has_pal
+        former["timing"] = "pal" if is_pal else "ntsc"
+    return former
 
 
 def _new_game(settings: Settings) -> Game[Settings]:
@@ -159,8 +172,7 @@ def _teachers_of_parent(checkpoint: Path, levels: tuple[str, ...]) -> Agents:
 
 def _game_to_resume(settings: Settings, facts: Values) -> Game[Settings]:
     """Set up the game with the profile that the run began with, unless --game is given again."""
-    sha1, path = str(facts.get("rom_sha1")), settings.rom  # it may have moved, but must have the same hash
-    rom = find_rom(sha1, path) if path is None or path == facts.get("rom_path") else same_rom(sha1, path)
+    rom = rom_to_resume(settings.rom, facts)
     kept = facts.get("profile") if settings.game == facts.get("profile_path") else None
     game = set_up(settings, rom, profile_of_run(settings, rom, kept))
     with suppress(InputError):

@@ -18,6 +18,7 @@ OBSERVATION_TYPES = (
     "gray_ram",
     "rgb_ram",
 )
+PROFILES = ("smb", "smb3", "lost-levels", "sprout")
 REWARD_PROFILES = ("progress", "smb_progress", "smb_dense", "none")
 EMULATORS = ("auto", "native", "nes-py", "nes-py-aligned")
 POLICY_PRESETS = (
@@ -39,8 +40,8 @@ class EnvSettings:
     level: str | None = setting(
         None, "The level to play, such as 4-2, or several: 1-1,1-2 or 1-* or all. Unset: the first.", "Game")
     game: str | None = setting(
-        None, "The game profile: smb, sprout or a TOML file. Unset: found by the ROM's hash.", "Game",
-        suggestions=("smb", "sprout"))
+        None, "The game profile: a built-in one or a TOML file. Unset: found by the ROM's hash.", "Game",
+        suggestions=PROFILES)
 
     observation_type: str = setting(
         "auto", "What the agent observes. auto: what the policy preset needs, else tiles, else screen"

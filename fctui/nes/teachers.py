@@ -77,12 +77,11 @@ def student_game(given: Values, agents: Agents) -> Game[Settings]:
 
 
 def check_resume(game: Game[Settings], taught_levels: Collection[str]) -> None:
-    """Raise InputError if a level has no teacher, or a setting that a resume can change rules them out."""
+    """Raise InputError if a level has no teacher, or the run has a plugin."""
     if untaught := [level for level in game.levels if level not in taught_levels]:
         raise InputError(f"--teachers has no agent for level {untaught[0]}", "level")
-    for name in ("guided", "plugin"):
-        if getattr(game.settings, name):
-            raise InputError(f"a run with --teachers cannot have --{name}", name)
+    if game.settings.plugin:
+        raise InputError("a run with --teachers cannot have --plugin", "plugin")
 
 
 def check_student(game: Game[Settings], agents: Agents) -> None:

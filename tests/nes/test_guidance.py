@@ -3,10 +3,13 @@
 import json
 import shutil
 from contextlib import closing
+from dataclasses import asdict
+from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
 
+from fctui.core.base.errors import InputError
 from fctui.core.base.files import write_json
 from fctui.core.control import jobs
 from fctui.core.runs.folder import Run
@@ -22,6 +25,7 @@ from fctui.nes.guidance.dead_ends import DEAD_END, DEAD_END_STEPS, ON_ROUTE, Dea
 from fctui.nes.guidance.guide import EPISODE_STEPS, Guidance, Guide
 from fctui.nes.guidance.search import find_route
 from fctui.nes.guidance.trace import trace_route
+from fctui.nes.learn.live_changes import LiveChanges
 from fctui.nes.restarts.curriculum import Curriculum
 from fctui.nes.restarts.sources import EndedEpisode, Practice
 from fctui.nes.roms.ines import BUILT_IN_ROM
@@ -187,6 +191,25 @@ def test_the_annealing_follows_the_failures_from_the_levels_start():
     assert factors == pytest.approx([1, 0.1, 1], abs=0.01)
     for guidance.steps, factor in ((1_000_000, 0.55), (3_000_000, 0.1), (3_600_000, 1)):
         assert guidance.annealing == pytest.approx(factor, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("stored", "change", "cause"),
+    [
+        ({"teachers": "c"}, {"guided": True}, "--teachers cannot have --guided"),
+        ({"restart_share": 0.0}, {"guided": True}, "--restart-share must be above 0"),
+        ({"guided": True}, {"restart_share": 0.0}, "--restart-share must be above 0"),
+    ],
+)
+def test_a_live_change_that_a_new_run_could_not_have_is_refused(stored, change, cause, monkeypatch):
+    monkeypatch.setattr(LiveChanges, "refresh", lambda _: None)
+    game, session, model = set_up(Settings(**{"restart_share": 0.3} | stored)), MagicMock(), MagicMock()
+    session.config.settings, model.update.settings = asdict(game.settings), game.settings
+    model.collector.curriculum.practice = None
+    LiveChanges(session, model, game)
+    with pytest.raises(InputError, match=cause):
+        session.on_change(change)
+    assert model.update.settings is game.settings
 
 
 @pytest.mark.slow

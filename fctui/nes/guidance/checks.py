@@ -11,6 +11,9 @@ from fctui.nes.settings import Settings
 
 
 def check_guidable(game: Game[Settings], restart_share: float | None) -> None:
+    """Raise InputError unless a new, resumed or running job can have --guided."""
+    if game.settings.teachers:
+        raise InputError("a run with --teachers cannot have --guided", "guided")
     if not game.has_snapshots:
         raise InputError(f"--guided needs the native emulator, not {game.settings.emulator}", "guided")
     if game.profile.progress == "novelty":
@@ -19,7 +22,7 @@ def check_guidable(game: Game[Settings], restart_share: float | None) -> None:
             " make one with `fctui profile make`",
             "guided",
         )
-    if game.profile.progress == "explore":
+    if game.profile.progress == "explore":  # a search cannot measure it, so could not tell a better route
         raise InputError(
             f"--guided needs a direction or a score; change progress in the profile of {game.profile.name}",
             "guided",

@@ -38,7 +38,7 @@ class Guidance:
     def __init__(self, curriculum: Curriculum) -> None:
         self.curriculum, self.dead_ends = curriculum, DeadEnds()
         self.steps = 0
-        """Guided steps since the job started."""
+        """Guided steps in this attempt. A resume counts from 0, so it begins at the full learning rate."""
         self.actions: dict[RestartPoint, Numbers] = {}
         """What its route does next, for each restart point on one."""
         self.latest: dict[int, Trace] = {}
@@ -150,7 +150,7 @@ class Guide(Restarter):
         if (origin := episode.origin) and origin not in guidance.actions:
             guidance.failures[origin] = 0 if cleared else guidance.failures.get(origin, 0) + 1
             doomed |= guidance.failures[origin] >= TRIES
-            # Or the points saved after a hopeless one would replace it without end.
+            # Later points inherit the count; otherwise they would replace a hopeless one without end.
             guidance.failures.update(dict.fromkeys(episode.saved_points, guidance.failures[origin]))
         if self._lost[index]:  # no state since it left the route is worth returning to
             steps_on_route = batch.steps.item(index) - self._where.off_route_steps.item(index)

@@ -52,8 +52,6 @@ class LiveChanges:
         if values.get("restart_share") and not self._game.has_snapshots:
             raise InputError(_NEEDS_SNAPSHOTS)
         if (stored | values).get("guided"):
-            if stored.get("teachers"):
-                raise InputError("a run with --teachers cannot have --guided")
             check_guidable(self._game, (stored | values)["restart_share"])
         for first, final in _FINAL_VALUES.items():
             if first in values and stored[final] is not None:

@@ -11,9 +11,8 @@ from fctui.nes.env.game_setup import Game, profile_of_run, set_up
 from fctui.nes.env.startup import find_start
 from fctui.nes.games.catalogue import built_in_profiles
 from fctui.nes.maker.first_run import needs_profile, notes_before_making
-from fctui.nes.roms.discovery import find_rom, same_rom
 from fctui.nes.roms.ines import load_rom
-from fctui.nes.run_checks import AXES
+from fctui.nes.run_checks import game_facts, rom_to_resume
 from fctui.nes.search.whole_game import check_whole_game
 from fctui.nes.settings import EnvSettings
 from fctui.nes.solve.settings import SolveSettings
@@ -33,12 +32,7 @@ def prepare_search(values: Values, previous_facts: Values | None) -> Prepared:
     else:
         find_start(game, game.levels[0])
     resolved = dataclasses.asdict(settings) | {name: getattr(game.settings, name) for name in _OF_THE_GAME}
-    facts = {
-        "rom_sha1": game.rom.sha1,
-        "rom_path": game.settings.rom,
-        "axis": AXES.get(profile.progress, profile.progress),
-    }
-    notes = game.notes
+    facts, notes = game_facts(game), game.notes
     if profile.text:
         facts["profile"] = profile.text
     elif previous_facts is None and needs_profile(values):
@@ -68,8 +62,7 @@ def _game(settings: SolveSettings, facts: Values | None) -> Game[EnvSettings]:
     if facts is None:
         rom, profile = load_rom(settings.rom), None
     else:
-        sha1, path = str(facts.get("rom_sha1")), settings.rom
-        rom = find_rom(sha1, path) if path in (None, facts.get("rom_path")) else same_rom(sha1, str(path))
+        rom = rom_to_resume(settings.rom, facts)
         profile = profile_of_run(of_game, rom, facts.get("profile"))
     if obstacle := BACK_ENDS["native"].obstacle(rom):
         raise InputError(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fctui.core.runs.folder import NO_STEP_LIMIT
 from fctui.core.trainers.descriptor import Preset
 from fctui.core.trainers.settings import setting
+from fctui.nes.settings import PROFILES
 
 # fmt: off
 
@@ -22,7 +23,7 @@ class SolveSettings:
         False, "Let a route take a warp.", "Game", change="fixed")
     game: str | None = setting(
         None, "The game profile: a built-in one or a TOML file. Unset: found by the ROM's hash.", "Game",
-        change="fixed", suggestions=("smb", "smb3", "lost-levels", "sprout"))
+        change="fixed", suggestions=PROFILES)
     timing: str = setting(
         "auto", "The console's video timing. auto: pal for a European dump, else ntsc.", "Game",
         change="fixed", choices=("auto", "ntsc", "pal"))
