@@ -107,7 +107,7 @@ class Ppo:
         max_norm: float,
         steps: float,
     ) -> list[float]:
-        """Update two `NumpyMlp.state`s, with a pass for each row of `orders`. Return the mean statistics."""
+        """Update two `NativeMlp.state`s, with a pass for each row of `orders`. Return the mean statistics."""
 
 class States:
     """Console states in numbered slots. `Batch.store` and `Batch.restore` clone consoles through them."""

@@ -18,7 +18,7 @@ from fctui.nes.env.batch import BatchEnv
 from fctui.nes.env.sb3_adapter import NesVecEnv
 from fctui.nes.learn.algorithms import make_model
 from fctui.nes.learn.networks.inference import choose_device
-from fctui.nes.learn.networks.numpy_mlp import numpy_mlps_of, run_mlps
+from fctui.nes.learn.networks.native_mlp import native_mlps_of, run_mlps
 from fctui.nes.learn.networks.policies import with_plugin
 from fctui.nes.learn.rollout import ReturnScale
 from tests.nes.toy import CLEAR, DEAD, HIDDEN, POWER, SCORE, TIMER, toy_game
@@ -193,7 +193,7 @@ def test_an_offset_of_the_observations_does_not_change_what_is_learnt(learner):
         model.learn(256)
         observations = model.collector.rollout.observations["plugin"]
         observations += offset
-        for mlp in model.network.numpy_mlps:
+        for mlp in model.network.native_mlps:
             mlp.shift_inputs(np.full(observations.shape[-1], -offset, np.float32))
         before, _ = model.collector._groups[0].runner.step({"plugin": observations[0]})
         model.train()
@@ -213,7 +213,7 @@ def test_native_inference_gives_sb3s_outputs(pixels):
     with torch.no_grad():
         for_action, for_value = policy.mlp_extractor(policy.extract_features(torch.from_numpy(observations)))
         expected = policy.action_net(for_action), policy.value_net(for_value)
-    for ours, theirs in zip(run_mlps(numpy_mlps_of(policy), observations), expected, strict=True):
+    for ours, theirs in zip(run_mlps(native_mlps_of(policy), observations), expected, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
 
 

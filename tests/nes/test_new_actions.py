@@ -7,9 +7,9 @@ from fctui.nes.actions import DOWN, LEFT, RIGHT, A, parse_action_set, with_actio
 from fctui.nes.checkpoints.format import open_checkpoint
 from fctui.nes.env.batch import BatchEnv
 from fctui.nes.learn.networks.inference import Network, PolicyRunner, choose_device
-from fctui.nes.learn.networks.new_actions import NEW_SHARE
 from fctui.nes.learn.networks.policies import load_policy
 from fctui.nes.learn.networks.safe_load import read_tensors
+from fctui.nes.learn.networks.widening import NEW_SHARE
 from tests.support.waiting import TINY
 
 TRAIN = ("train", *TINY, "--threads", 1, "--eval-episodes", 1, "--max-episode-steps", 20)

@@ -80,7 +80,7 @@ class Batched(OnPolicyAlgorithm):
 class Adam(torch.optim.Adam):
     """Adam without the wrappers that hide three methods from `torch.compile`.
 
-    They import the compiler, which takes seconds. A run with NumPy MLPs calls nothing else that does.
+    They import the compiler, which takes seconds. A run with native MLPs calls nothing else that does.
     """
 
     add_param_group = inspect.unwrap(torch.optim.Adam.add_param_group)

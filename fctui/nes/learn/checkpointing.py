@@ -30,9 +30,9 @@ from fctui.nes.checkpoints.names import CHECKPOINTS
 from fctui.nes.env.batch import BatchEnv
 from fctui.nes.learn.algorithms import Batched
 from fctui.nes.learn.evaluation import Evaluation
-from fctui.nes.learn.networks.new_actions import with_new_actions, with_new_inputs
 from fctui.nes.learn.networks.policies import load_optimizer, load_weights
 from fctui.nes.learn.networks.safe_load import read_tensors
+from fctui.nes.learn.networks.widening import with_new_actions, with_new_inputs
 from fctui.nes.learn.patience import Ranking
 from fctui.nes.learn.rollout import Moments
 from fctui.nes.restarts.storage import MEMBER, pack_curriculum, restore_curriculum

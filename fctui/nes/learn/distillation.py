@@ -10,10 +10,8 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from stable_baselines3.common.utils import update_learning_rate
 
 from fctui.common.devices import cpu_has_fast_bfloat16
-from fctui.common.schedules import linear_schedule
 from fctui.core.base.errors import DivergedError
 from fctui.core.base.machine import usable_cpus
 from fctui.nes.actions import parse_action_set
@@ -78,24 +76,15 @@ class Distillation(Update):
         self._stored = 0
         self._least_stored = min(timesteps, size // 2, (settings.total_timesteps - timesteps) // 4)
         """After a resume all episodes are at a level's start. Learning only there would undo the rest."""
-        torch.set_flush_denormal(True)  # unused inputs' moments decay to those, on which a CPU is slow
+        torch.set_flush_denormal(True)  # Adam's moments for unused inputs become denormal, which is slow
         torch.set_num_threads(settings.threads or usable_cpus())
 
     def __call__(self, rollout: Rollout, timesteps: int, scale: float = 1.0) -> dict[str, float]:
-        settings = self.settings
-        rate = scale * linear_schedule(
-            settings.learning_rate or 0.0,
-            settings.final_learning_rate,
-            settings.learning_rate_decay_steps,
-            timesteps,
-        )
-        update_learning_rate(self._policy.optimizer, rate)
+        rate = self._set_learning_rate(timesteps, scale)
         (observations,) = (stored.flatten(0, 1).cpu() for stored in rollout.observations.values())
         labels = self._teachers.label(observations)
         self._remember(observations, labels)
-        rewards = self.return_scale(rollout.rewards, rollout.ended)
-        advantages = rollout.advantages(rewards, settings.gamma, settings.gae_lambda)
-        returns = torch.from_numpy(advantages + rollout.values[:-1]).flatten()
+        returns = torch.from_numpy(self._advantages(rollout) + rollout.values[:-1]).flatten()
 
         played = torch.from_numpy(rollout.logits).flatten(0, 1).log_softmax(1)
         scalars = {
@@ -104,7 +93,7 @@ class Distillation(Update):
             "learning_rate": rate,
         }
         if self._stored >= self._least_stored:
-            size = settings.batch_size or len(labels)
+            size = self.settings.batch_size or len(labels)
             losses = [
                 self._gradient_step_on(size, observations, returns)
                 for _ in range(self.epochs * len(labels) // size)

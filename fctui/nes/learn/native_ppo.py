@@ -1,4 +1,4 @@
-"""PPO's update for two NumPy MLPs, by native/nes/learn: the loss of `update.py` without autograd.
+"""PPO's update for two native MLPs, by native/nes/learn: the loss of `update.py` without autograd.
 
 Actor and critic share nothing, so each has its own gradient clip. Both learn from observations less
 their mean over the rollout. That takes fewer samples, above all from pixels, most of which are background.
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from fctui.core.base.machine import usable_cpus
 from fctui.nes.games.program import require_native
-from fctui.nes.learn.networks.numpy_mlp import Floats, NumpyMlp
+from fctui.nes.learn.networks.native_mlp import Floats, NativeMlp
 from fctui.nes.learn.rollout import Rollout
 from fctui.nes.settings import Settings
 
@@ -23,7 +23,7 @@ PIXEL_GAIN = 4
 
 
 class NativePpo:
-    def __init__(self, mlps: tuple[NumpyMlp, NumpyMlp], settings: Settings) -> None:
+    def __init__(self, mlps: tuple[NativeMlp, NativeMlp], settings: Settings) -> None:
         require_native()
         from fctui.nes import _native
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fctui.nes.env.observations import Parts
 from fctui.nes.learn.networks.inference import Network
-from fctui.nes.learn.networks.numpy_mlp import Floats
+from fctui.nes.learn.networks.native_mlp import Floats
 
 SEQUENCE_STEPS = 32
 """How far back an LSTM's gradients reach."""

@@ -10,6 +10,7 @@ from fctui.common.schedules import linear_schedule
 from fctui.core.base.errors import DivergedError
 from fctui.nes.learn.native_ppo import NativePpo
 from fctui.nes.learn.networks.inference import Network
+from fctui.nes.learn.networks.native_mlp import Floats
 from fctui.nes.learn.rollout import Minibatch, ReturnScale, Rollout
 from fctui.nes.settings import Settings
 
@@ -28,24 +29,16 @@ class Update:
         """Called between minibatches, as a large network's update can take minutes."""
         self._is_a2c = settings.algo == "a2c"
         self.epochs = 1 if self._is_a2c else settings.n_epochs or 1
-        mlps = network.numpy_mlps
+        mlps = network.native_mlps
         self.native = NativePpo(mlps, settings) if mlps and not self._is_a2c else None
 
     def __call__(self, rollout: Rollout, timesteps: int, scale: float = 1.0) -> dict[str, float]:
         """Train on the rollout, and return the `train/` scalars. `scale` multiplies both schedules."""
         settings, optimizer = self.settings, self._network.policy.optimizer
-        rate = scale * linear_schedule(
-            settings.learning_rate or 0.0,
-            settings.final_learning_rate,
-            settings.learning_rate_decay_steps,
-            timesteps,
-        )
+        rate, advantages = self._set_learning_rate(timesteps, scale), self._advantages(rollout)
         entropy_coef = scale * linear_schedule(
             settings.entropy_coef, settings.entropy_final_coef, settings.entropy_decay_steps, timesteps
         )
-        update_learning_rate(optimizer, rate)
-        rewards = self.return_scale(rollout.rewards, rollout.ended)
-        advantages = rollout.advantages(rewards, settings.gamma, settings.gae_lambda)
         # A route's action counts as the policy's own, but only if it did well (as in Oh et al., 2018). Being
         # forced, a bad one would be pushed down without end.
         rollout.on_policy &= ~rollout.imitated | (advantages > advantages.mean())
@@ -67,6 +60,23 @@ class Update:
             "learning_rate": rate,
             "entropy_coef": entropy_coef,
         }
+
+    def _set_learning_rate(self, timesteps: int, scale: float) -> float:
+        """Give the optimiser the schedule's rate times `scale`, and return that."""
+        settings = self.settings
+        rate = scale * linear_schedule(
+            settings.learning_rate or 0.0,
+            settings.final_learning_rate,
+            settings.learning_rate_decay_steps,
+            timesteps,
+        )
+        update_learning_rate(self._network.policy.optimizer, rate)
+        return rate
+
+    def _advantages(self, rollout: Rollout) -> Floats:
+        """Return the advantages of the scaled rewards. This updates the scale, so call it once a rollout."""
+        rewards = self.return_scale(rollout.rewards, rollout.ended)
+        return rollout.advantages(rewards, self.settings.gamma, self.settings.gae_lambda)
 
     def _gradient_step(self, batch: Minibatch, entropy_coef: float) -> torch.Tensor:
         """Take one gradient step, and return the _STATISTICS."""

@@ -115,7 +115,7 @@ class _Console:
                 return None
             if rule and rule.title and rule.title(reading)[0]:
                 if not was_on_title and (not rule.continue_with or self.continues == self._most_continues):
-                    obstacle = "the game was over" + ", with no continue left" * bool(rule.continue_with)
+                    obstacle = "the game was over" + (", with no continue left" if rule.continue_with else "")
                     break
                 self.continues += not was_on_title
                 was_on_title, tap = True, rule.continue_with

@@ -12,7 +12,7 @@ from fctui.nes.blueprints import NATURE
 from fctui.nes.emulators.consoles import Mask
 from fctui.nes.learn.encoders import convolutions, output_width
 from fctui.nes.learn.networks.inference import Network, Tensors
-from fctui.nes.learn.networks.numpy_mlp import Floats
+from fctui.nes.learn.networks.native_mlp import Floats
 from fctui.nes.learn.rollout import Moments, Rollout
 from fctui.nes.settings import Settings
 

@@ -17,7 +17,7 @@ from fctui.nes.blueprints import has_large_network
 from fctui.nes.emulators.consoles import Mask
 from fctui.nes.env.observations import Parts
 from fctui.nes.env.observations.pixels import Pixels
-from fctui.nes.learn.networks.numpy_mlp import Floats, numpy_mlps_of, run_mlps
+from fctui.nes.learn.networks.native_mlp import Floats, native_mlps_of, run_mlps
 from fctui.nes.settings import Settings
 
 Tensors = Mapping[str, torch.Tensor]
@@ -44,7 +44,7 @@ class Network:
         policy.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         # Always in eval mode, or batch norm would give the update another policy than the one that played.
         policy.set_training_mode(False)
-        self.numpy_mlps = numpy_mlps_of(policy) if device.type == "cpu" and half is None else None
+        self.native_mlps = native_mlps_of(policy) if device.type == "cpu" and half is None else None
 
     def initial_memory(self, count: int) -> torch.Tensor | None:
         if not isinstance(self.policy, RecurrentActorCriticPolicy):
@@ -125,7 +125,7 @@ class PolicyRunner:
 
     def step(self, parts: Tensors) -> tuple[Floats, Floats]:
         """Return logits and values, and advance the LSTM state."""
-        if mlps := self.network.numpy_mlps:
+        if mlps := self.network.native_mlps:
             logits_of_mlp, values_of_mlp = run_mlps(mlps, *(part.numpy() for part in parts.values()))
             return logits_of_mlp, values_of_mlp[:, 0]
         with torch.no_grad():
@@ -133,13 +133,13 @@ class PolicyRunner:
         return logits.cpu().numpy(), values.cpu().numpy()
 
     def logits(self, parts: Parts) -> Floats:
-        if mlps := self.network.numpy_mlps:
+        if mlps := self.network.native_mlps:
             return run_mlps(mlps[:1], *parts.values())[0]
         return self.step(self.network.tensors(parts))[0]
 
     def values(self, parts: Parts, which: Mask) -> Floats:
         """Return the values of some consoles' observations, without advancing the LSTM state."""
-        if mlps := self.network.numpy_mlps:
+        if mlps := self.network.native_mlps:
             return run_mlps(mlps[1:], *(part[which] for part in parts.values()))[0][:, 0]
         inputs = self.network.tensors({name: part[which] for name, part in parts.items()})
         with torch.no_grad():

@@ -17,7 +17,7 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 Floats = NDArray[np.float32]
 
 
-class NumpyMlp:
+class NativeMlp:
     def __init__(self, layers: list[torch.nn.Linear]) -> None:
         self.widths = [layers[0].in_features, *(layer.out_features for layer in layers)]
         self._parameters = [parameter for layer in layers for parameter in (layer.weight, layer.bias)]
@@ -60,7 +60,7 @@ class NumpyMlp:
         ]
 
 
-def run_mlps(mlps: Sequence[NumpyMlp], observations: NDArray[Any]) -> list[Floats]:
+def run_mlps(mlps: Sequence[NativeMlp], observations: NDArray[Any]) -> list[Floats]:
     """Return the outputs of each network."""
     from fctui.nes import _native
 
@@ -68,7 +68,7 @@ def run_mlps(mlps: Sequence[NumpyMlp], observations: NDArray[Any]) -> list[Float
     return _native.run_mlps([(mlp.state[0], mlp.widths) for mlp in mlps], rows)
 
 
-def numpy_mlps_of(policy: ActorCriticPolicy) -> tuple[NumpyMlp, NumpyMlp] | None:
+def native_mlps_of(policy: ActorCriticPolicy) -> tuple[NativeMlp, NativeMlp] | None:
     """Return actor and critic, or None unless the policy is just two ReLU MLPs on a vector or an image."""
     space = policy.observation_space
     if (
@@ -80,7 +80,7 @@ def numpy_mlps_of(policy: ActorCriticPolicy) -> tuple[NumpyMlp, NumpyMlp] | None
         return None
     hidden = policy.mlp_extractor
     actor, critic = (
-        NumpyMlp([layer for layer in (*layers, head) if isinstance(layer, torch.nn.Linear)])
+        NativeMlp([layer for layer in (*layers, head) if isinstance(layer, torch.nn.Linear)])
         for layers, head in ((hidden.policy_net, policy.action_net), (hidden.value_net, policy.value_net))
     )
     return actor, critic
