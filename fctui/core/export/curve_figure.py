@@ -13,7 +13,11 @@ from fctui.core.analysis.comparison import Overlay, Spread, Trace
 from fctui.core.base.text import short_count
 from fctui.core.export.figures import COLOURS, colour_of, plain
 
-_DASHES = ((), (4, 1.5), (6, 1.5, 1, 1.5), (6, 1.5, 1, 1.5, 1, 1.5))
+_DASHES = (
+    *((), (4, 1.5), (6, 1.5, 1, 1.5), (6, 1.5, 1, 1.5, 1, 1.5)),
+    *((2.5, 1), (2.5, 4), (7, 3), (3, 1, 3, 4)),
+)
+"""With the colours, a style for each of `MAX_RUNS` lines. Dots are kept for missing seeds."""
 _TIME_UNITS = ((3 * 3600, 3600, "hours"), (180, 60, "minutes"), (0, 1, "seconds"))
 _SHORTEST_DOTTED = 10
 _PANEL_INCHES, _ALONE_INCHES = (3.4, 2.4), (4.8, 3.0)
@@ -77,7 +81,7 @@ def _legend_text(labels: Sequence[str], seeds: Sequence[int]) -> tuple[list[str]
 
 
 def _dashes_of(index: int) -> tuple[float, tuple[float, ...]]:
-    return 0, _DASHES[index // len(COLOURS) % len(_DASHES)]
+    return 0, _DASHES[index // len(COLOURS)]
 
 
 def _draw_panel(axes: Axes, overlay: Overlay, *, logarithmic: bool = False) -> None:
