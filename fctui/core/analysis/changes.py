@@ -3,7 +3,6 @@
 They are read from configs and event logs, so it does not matter how a change was made.
 """
 
-import glob
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -18,7 +17,7 @@ from fctui.core.analysis.hotspots import Hotspot, is_near
 from fctui.core.analysis.metrics import number_in
 from fctui.core.analysis.run_events import RunEventLog
 from fctui.core.base.errors import InputError
-from fctui.core.runs.folder import Config, Run
+from fctui.core.runs.folder import Config, Run, forks_of
 from fctui.core.trainers.descriptor import Trainer, trainer_named
 from fctui.core.trainers.diagnosis_protocol import Fix, Place
 
@@ -84,23 +83,23 @@ class Change:
 def changes_of(run: Run, config: Config, trainer: Trainer, history: History, *, live: bool) -> list[Change]:
     """Return the changes of a run's ancestors, then its own, then those of its forks."""
     changes = [*_lineage(run, config, trainer, history, history.step_range[1], not live, _MOST_ANCESTORS)]
-    for fork in map(Run, sorted(run.path.parent.glob(f"{glob.escape(run.name)}-fork*"))):
+    for fork in forks_of(run):
         with suppress(InputError):
-            if (its := fork.config()).parent == str(run.path) and (
-                changed := _by_fork(fork, config, trainer)
-            ):
-                status = fork.status()
-                scores = (status.recent_success_rate or 0.0, status.recent_max_pos or 0.0)
-                after = Score(status.timesteps, status.recent_episodes, *scores)
-                before, wall = _state_at(history, history.step_at(its.created), trainer)
-                # A fork's log is read only if there was a wall, and then only now and then.
-                version = (its.id, status.timesteps // _STEPS_BETWEEN_READS, status.live)
-                if wall and not _is_gone_in_fork(fork, trainer.name, wall, version):
-                    wall = None
-                changes.append(
-                    Change(fork, its.parent_timesteps, before, after, not status.live, changed, None, wall)
-                )
+            if changed := _changed_by_fork(fork, config, trainer):
+                changes.append(_change_in_fork(fork, changed, trainer, history))
     return [change for change in changes if change.before.episodes]
+
+
+def _change_in_fork(fork: Run, changed: OldAndNew, trainer: Trainer, parent_history: History) -> Change:
+    """Compare a fork's latest scores with those that its parent had when it was forked."""
+    config, status = fork.config(), fork.status()
+    before, wall = _state_at(parent_history, parent_history.step_at(config.created), trainer)
+    scores = (status.recent_success_rate or 0.0, status.recent_max_pos or 0.0)
+    after = Score(status.timesteps, status.recent_episodes, *scores)
+    # A fork's log is read only if there was a wall, and then only now and then.
+    version = (config.id, status.timesteps // _STEPS_BETWEEN_READS, status.live)
+    removed = wall if wall and _is_gone_in_fork(fork, trainer.name, wall, version) else None
+    return Change(fork, config.parent_timesteps, before, after, not status.live, changed, None, removed)
 
 
 def _lineage(
@@ -112,7 +111,7 @@ def _lineage(
         parent_config, state, earlier = parent
         if parent_config.subject == config.subject:
             yield from earlier
-            if changed := _by_fork(run, parent_config, trainer):
+            if changed := _changed_by_fork(run, parent_config, trainer):
                 made.append((config.parent_timesteps, state, changed, None))
     for step, settings, practice in _logged_changes(run):
         if (changed := _with_effect(settings, trainer)) or practice:
@@ -174,7 +173,7 @@ def _ancestor(
     return config, _state_at(history, last, descriptor), changes
 
 
-def _by_fork(fork: Run, parent: Config, trainer: Trainer) -> OldAndNew:
+def _changed_by_fork(fork: Run, parent: Config, trainer: Trainer) -> OldAndNew:
     """Return the settings in which a fork differed from its parent when it began."""
     settings = dict(fork.config().settings)
     for _, changed, _ in reversed(_logged_changes(fork)):

@@ -4,21 +4,18 @@ import math
 import os
 import threading
 import time
-from contextlib import closing
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
 from fctui.core.analysis.hotspots import is_near
-from fctui.core.base.child_process import Child, Closed, Failed, Link, resolve
+from fctui.core.base.child_process import Link, ask_child, resolve
 from fctui.core.base.errors import FctuiError, cause_of
 from fctui.core.runs.folder import Config, Run
 from fctui.core.runs.labels import trainer_of
 from fctui.core.trainers.descriptor import trainer_named
 from fctui.core.trainers.diagnosis_protocol import Diagnosis, Paths, Place, Symptom
-
-A = TypeVar("A")
 
 _STEP_GROWTH = 1.5
 _TIME_SHARE = 0.25
@@ -34,14 +31,14 @@ def can_diagnose(run: Run, config: Config | None) -> bool:
 def diagnose(run: Run, symptom: Symptom) -> Diagnosis:
     """Test the possible causes of a symptom, which takes seconds. A failure is returned as `problem`."""
     try:
-        return _ask(Diagnosis, "serve_diagnosis", run, symptom)
+        return ask_child(f"{__name__}:serve_diagnosis", Diagnosis, (str(run.path), symptom))
     except (FctuiError, OSError) as error:
         return Diagnosis(problem=cause_of(error))
 
 
 def trace_paths(run: Run, place: Place) -> Paths:
     """Return the paths of episodes that failed at a place and passed it. Raise FctuiError on failure."""
-    return _ask(Paths, "serve_paths", run, place)
+    return ask_child(f"{__name__}:serve_paths", Paths, (str(run.path), place))
 
 
 class BackgroundDiagnosis:
@@ -82,14 +79,6 @@ class BackgroundDiagnosis:
         self._known = (symptom, config.settings, max(1, step), diagnose(self._run, symptom))
         self._not_before = began + (time.monotonic() - began) / _TIME_SHARE
         self.version += 1
-
-
-def _ask(shape: type[A], server: str, run: Run, question: object) -> A:
-    with closing(Child[A](f"{__name__}:{server}", shape, (str(run.path), question))) as child:
-        answer = child.receive()
-    if isinstance(answer, Failed | Closed):
-        raise FctuiError(answer.cause)
-    return answer
 
 
 def serve_diagnosis(link: Link) -> None:

@@ -4,14 +4,13 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 
-from fctui.core.analysis.fixes import Finding, lower_learning_rate, with_fix
+from fctui.core.analysis.fixes import Finding, back_to_best, with_fix
 from fctui.core.analysis.metrics import Metrics
 from fctui.core.base.errors import LOW_DISK
 from fctui.core.base.text import short_bytes, short_duration
 from fctui.core.runs.alerts import stalled_for
 from fctui.core.runs.folder import Config, Run, Status
 from fctui.core.runs.labels import trainer_of
-from fctui.core.trainers.diagnosis_protocol import Fix
 
 LOW_DISK_BYTES = 1 << 30
 
@@ -46,7 +45,7 @@ def _failure(run: Run, config: Config, status: Status, metrics: Metrics) -> Iter
             advice="fork a checkpoint at a lower learning rate",
             grave=True,
         )
-        fix = Fix("go back to the best, with smaller updates", lower_learning_rate(config), "best")
+        fix = back_to_best(config)
         trainer = trainer_of(config) if fix.settings else None
         yield (with_fix(finding, fix, run, config, status, trainer) if trainer else None) or finding
 

@@ -8,7 +8,14 @@ from statistics import fmean
 from fctui.core.analysis.changes import Change, changes_of
 from fctui.core.analysis.diagnosis import can_diagnose
 from fctui.core.analysis.faults import faults_of
-from fctui.core.analysis.fixes import Finding, lower_learning_rate, scaled, setting_text, with_fix
+from fctui.core.analysis.fixes import (
+    Finding,
+    back_to_best,
+    lower_learning_rate,
+    scaled,
+    setting_text,
+    with_fix,
+)
 from fctui.core.analysis.history import History, Score
 from fctui.core.analysis.metrics import Metrics
 from fctui.core.analysis.symptoms import RECENT_EPISODES, SOLVED, Learning, is_too_early, learning_of
@@ -142,7 +149,7 @@ def _regressed(
         if change.run == run and change.verdict != "helped" and change.after.step > peak.step
         for name, (old, _) in change.settings.items()
     }
-    fixes = [Fix("go back to the best, with smaller updates", lower_learning_rate(config), "best")]
+    fixes = [back_to_best(config)]
     if undo:
         evidence += f" The run's {' and '.join(name.replace('_', '-') for name in undo)} had been changed."
         fixes.insert(0, Fix("go back to the best, and undo the change", undo, "best"))

@@ -93,6 +93,10 @@ def lower_learning_rate(config: Config) -> dict[str, float]:
     return scaled(config, ["learning_rate"], 1 / 3) or scaled(config, others, 1 / 3)
 
 
+def back_to_best(config: Config) -> Fix:
+    return Fix("go back to the best, with smaller updates", lower_learning_rate(config), "best")
+
+
 def command_of(finding: Finding, run: Run) -> str:
     """Return the shell command of a finding's action. It works from any directory."""
     verb = {"map": "episodes" if finding.place else "show", "tune": "set"}.get(finding.action, finding.action)

@@ -1,14 +1,14 @@
 """A picture of a level, drawn by its trainer in a child process and kept in the run's cache."""
 
 import hashlib
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from fctui.core.base.child_process import Child, Failed, Link, resolve
+from fctui.core.base.child_process import Link, ask_child, resolve
 from fctui.core.base.errors import FctuiError
-from fctui.core.base.files import open_file, own_folder, replacing
+from fctui.core.base.files import open_file, own_folder, replace_file
 from fctui.core.runs.episodes import MAX_POSITION
 from fctui.core.runs.folder import Run
 from fctui.core.trainers.descriptor import trainer_named
@@ -47,17 +47,18 @@ def draw_map(run: Run, level: str) -> LevelMap:
     log_bytes = run.episode_log.stat().st_size if run.episode_log.exists() else 0
     if known and known.log_bytes == log_bytes:
         return known
-    with closing(Child[LevelMap](f"{__name__}:serve", LevelMap, (str(run.path), level))) as child:
-        drawn = child.receive()
-    if known and not (isinstance(drawn, LevelMap) and drawn.last >= known.last):
+    try:
+        drawn = ask_child(f"{__name__}:serve", LevelMap, (str(run.path), level))
+    except FctuiError:
+        if known is None:
+            raise
+        drawn = known
+    if known and drawn.last < known.last:
         drawn = known  # the recording that went furthest may have been pruned since
-    if not isinstance(drawn, LevelMap):
-        raise FctuiError(drawn.cause if isinstance(drawn, Failed) else "the drawing was cut off")
     drawn.log_bytes = log_bytes
     with suppress(OSError):  # a read-only run does without a cache
         own_folder(run.cache)
-        with replacing(_cache_file(run, level)) as temporary:
-            temporary.write_bytes(msgspec.msgpack.encode(drawn))
+        replace_file(_cache_file(run, level), msgspec.msgpack.encode(drawn))
     return drawn
 
 

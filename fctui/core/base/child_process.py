@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import IO, Any, ClassVar, Generic, TypeVar
 from weakref import WeakSet
 
@@ -116,6 +116,15 @@ class Child(Generic[A]):
                     os.killpg(self._child.pid, number)
                 with suppress(subprocess.TimeoutExpired):
                     self._child.wait(seconds)
+
+
+def ask_child(entry: str, shape: type[A], request: object) -> A:
+    """Start a child for one request, and wait for its answer. Raises FctuiError if it fails."""
+    with closing(Child[A](entry, shape, request)) as child:
+        answer = child.receive()
+    if isinstance(answer, Failed | Closed):
+        raise FctuiError(answer.cause)
+    return answer
 
 
 class Link:

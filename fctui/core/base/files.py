@@ -1,6 +1,7 @@
 """Reading and replacing small files safely."""
 
 import errno
+import fcntl
 import json
 import os
 import re
@@ -68,6 +69,21 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
+def replace_file(path: Path, data: bytes, *, durable: bool = False) -> None:
+    """Write a whole file atomically. With `durable`, it is synced to the disk first."""
+    with replacing(path, durable=durable) as temporary:
+        temporary.write_bytes(data)
+
+
+@contextmanager
+def locking(path: Path) -> Iterator[None]:
+    """Wait for an exclusive lock on a file, which is created with its folder. Not reentrant."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666), "rb") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def leftovers(folder: Path) -> list[Path]:
     """List the temporary files of `replacing` that killed processes left in a folder."""
     from psutil import pid_exists
@@ -100,8 +116,7 @@ def json_bytes(value: object) -> bytes:
 
 
 def write_json(path: Path, value: object, *, durable: bool = False) -> None:
-    with replacing(path, durable=durable) as temporary:
-        temporary.write_bytes(json_bytes(value))
+    replace_file(path, json_bytes(value), durable=durable)
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:

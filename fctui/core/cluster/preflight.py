@@ -2,13 +2,12 @@
 
 import time
 import uuid
-from contextlib import closing
 from pathlib import Path
 
 import msgspec
 
 from fctui.core.base import user_state
-from fctui.core.base.child_process import Child, Failed, Link
+from fctui.core.base.child_process import Link, ask_child
 from fctui.core.base.errors import FctuiError, InputError, cause_of
 from fctui.core.cluster.client import Client, cluster_named
 from fctui.core.launch.capacity import Capacity, Gpu, fitted
@@ -79,11 +78,10 @@ class Passed(msgspec.Struct, tag=True):
 
 def check_in_a_child(typed: str, runs_dir: Path) -> str:
     """Run `check_cluster` in a child process, so that the cockpit does not import Ray."""
-    with closing(Child[Passed](f"{__name__}:serve", Passed, (typed, str(runs_dir)))) as child:
-        answer = child.receive()
-    if not isinstance(answer, Passed):
-        raise InputError(answer.cause if isinstance(answer, Failed) else "the check was cut off", "cluster")
-    return answer.address
+    try:
+        return ask_child(f"{__name__}:serve", Passed, (typed, str(runs_dir))).address
+    except FctuiError as error:
+        raise InputError(str(error), "cluster") from None
 
 
 def serve(link: Link) -> None:

@@ -1,4 +1,4 @@
-"""Applies a finding's fix: the same that its command does."""
+"""Applies a finding's fix, as its printed command would."""
 
 from pathlib import Path
 

@@ -1,13 +1,12 @@
 """Asking a run's trainer whether a hotspot can be passed, and how."""
 
-import shutil
 from pathlib import Path
 
 import msgspec
 
 from fctui.core.base.child_process import Child, Link, resolve
 from fctui.core.base.errors import InputError
-from fctui.core.base.files import own_folder, replacing
+from fctui.core.base.files import own_folder, replace_file
 from fctui.core.runs.folder import Run
 from fctui.core.runs.requests import Practise
 from fctui.core.trainers.descriptor import trainer_named
@@ -50,8 +49,7 @@ def give_route(run: Run, answer: HotspotAnswer) -> None:
         raise InputError("it can learn only from a way past with its own actions")
     copy = run.path / answer.copy_to
     own_folder(copy.parent)
-    with replacing(copy, durable=True) as temporary:
-        shutil.copyfile(answer.replay.target, temporary)
+    replace_file(copy, Path(answer.replay.target).read_bytes(), durable=True)
 
 
 def start_hotspot_search(run: Run, place: Practise) -> Child[HotspotAnswer]:

@@ -17,7 +17,6 @@ from fctui.core.launch.plan import Plan, check_larger_total, fork_name, plan_sta
 from fctui.core.runs import requests
 from fctui.core.runs.checkpoints import find_checkpoint
 from fctui.core.runs.folder import Run
-from fctui.core.trainers import trusted_flags
 from fctui.core.trainers.checkpoint_names import CheckpointFile
 from fctui.core.trainers.descriptor import Trainer, trainer_named
 from fctui.core.trainers.settings import Field, Values, parse_values
@@ -98,8 +97,7 @@ def fork_settings(parent: Run, checkpoint: CheckpointFile) -> Values:
     config = parent.config()
     trainer = trainer_named(config.trainer)
     stored = trainer.settings_to_fork(parent.path) if config.is_foreign else config.settings
-    values = trainer.without_flag_only(parse_values(trainer.settings, stored))
-    values |= trusted_flags.own_flags(config.id, trusted_flags.without_outputs(trainer.fields), stored)
+    values = trainer.reusable_settings(config.id, stored)
     if (total := values.get("total_timesteps", 0)) and checkpoint.timesteps >= total:
         values["total_timesteps"] = checkpoint.timesteps + total
     return values | {"init_from": str(checkpoint.path)}

@@ -10,8 +10,7 @@ from pathlib import Path
 from fctui.core.base.errors import InputError
 from fctui.core.base.files import typed_path
 from fctui.core.control.live_changes import checkpoint_named
-from fctui.core.launch.plan import readable_runs
-from fctui.core.runs.folder import Run, find_run
+from fctui.core.runs.folder import Run, find_run, readable_runs
 from fctui.core.trainers.descriptor import Trainer, trainer_named, trainers
 from fctui.core.trainers.replay_protocol import Mode, Replay
 from fctui.core.trainers.settings import Values

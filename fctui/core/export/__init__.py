@@ -1,1 +1,1 @@
-"""Runs as HTML reports, CSV tables and TensorBoard."""
+"""Runs as figures, tables of scores, HTML reports, CSV files and TensorBoard."""

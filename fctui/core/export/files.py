@@ -11,9 +11,7 @@ from fctui.core.base.files import check_output, replacing
 from fctui.core.base.text import counted
 from fctui.core.export.csv_tables import Table, write_table
 from fctui.core.runs.folder import Run, checked_name
-from fctui.core.trainers import trusted_flags
 from fctui.core.trainers.descriptor import trainer_named
-from fctui.core.trainers.settings import parse_values
 
 What = Literal["report"] | Table
 
@@ -41,12 +39,7 @@ def command_of(run: Run) -> str:
     """Return the command that starts a new run with the settings that this one has now."""
     config = run.config_for_trainer()
     trainer = trainer_named(config.trainer)
-    values = trainer.without_flag_only(
-        parse_values(trainer.settings, trainer.translate_config(config.settings))
-    )
-    values |= trusted_flags.own_flags(
-        config.id, trusted_flags.without_outputs(trainer.fields), config.settings
-    )
+    values = trainer.reusable_settings(config.id, trainer.translate_config(config.settings))
     inherits = values.get("init_from")  # a checkpoint's settings stand in for the defaults
     return trainer.command_line(
         {k: v for k, v in values.items() if v != trainer.fields[k].default or (inherits and v is not None)}

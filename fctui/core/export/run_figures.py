@@ -10,7 +10,7 @@ from fctui.core.analysis import comparison
 from fctui.core.analysis.level_map import LevelMap, draw_map
 from fctui.core.analysis.run_data import RunData
 from fctui.core.base.errors import FctuiError, InputError
-from fctui.core.base.files import replacing
+from fctui.core.base.files import replace_file
 from fctui.core.export.setting_labels import labels_of
 from fctui.core.runs.folder import Run
 from fctui.core.runs.labels import trainer_of
@@ -72,7 +72,7 @@ def write_curves(path: Path, runs: Sequence[Run], options: CurveOptions) -> list
         logarithmic=options.logarithmic,
         size=options.size,
     )
-    _write(path, render(draw, path.suffix[1:].lower(), notes))
+    replace_file(path, render(draw, path.suffix[1:].lower(), notes))
     return notes
 
 
@@ -131,10 +131,5 @@ def write_map(path: Path, runs: Sequence[Run], level: str | None) -> tuple[Level
 
     title = level if len(levels) > 1 else leader.config.subject if len(groups) > 1 else ""
     draw = partial(map_figure, rows, picture, leader.history.furthest.get(level, 0.0), leader.terms, title)
-    _write(path, render(draw, path.suffix[1:].lower(), notes))
+    replace_file(path, render(draw, path.suffix[1:].lower(), notes))
     return picture, [*labels.notes, *notes]
-
-
-def _write(path: Path, data: bytes) -> None:
-    with replacing(path) as temporary:
-        temporary.write_bytes(data)

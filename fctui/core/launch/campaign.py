@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fctui.core.base.errors import InputError
-from fctui.core.launch.plan import Plan, plan_start, readable_runs
-from fctui.core.runs.folder import Run, Status
+from fctui.core.launch.plan import Plan, plan_start
+from fctui.core.runs.folder import Run, Status, readable_runs
 from fctui.core.trainers.descriptor import Trainer
 from fctui.core.trainers.settings import Values
 from fctui.core.worker.session import OUT_OF_STEPS, OUT_OF_TIME

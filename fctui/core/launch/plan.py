@@ -3,8 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from pathlib import Path
@@ -20,8 +19,8 @@ from fctui.core.runs.folder import (
     Run,
     Status,
     checked_name,
-    list_runs,
     members_of,
+    readable_runs,
     runs_directory,
 )
 from fctui.core.trainers import trusted_flags
@@ -52,7 +51,10 @@ class Plan:
 
     @property
     def command(self) -> Values | None:
-        """The `Config.command` of a new run, by which the same command finds an unnamed run again."""
+        """The `Config.command` of a new run, by which the same command finds an unnamed run again.
+
+        Its `format` tells it from a command that was resolved with the defaults of `Prepared.former`.
+        """
         return None if self.named else self.prepared.settings | {"format": 2}
 
     @property
@@ -155,7 +157,7 @@ def plan_resume(
     hidden = [fact for name, fact in trainer.reread.items() if name in values]
     facts = {name: fact for name, fact in config.facts.items() if name not in hidden}
     prepared = trainer.prepare(stored | values, facts)
-    if newer := values.keys() - stored.keys():  # than the run; the trainer knows what it did without them
+    if newer := values.keys() - stored.keys():  # settings added to fctui since the run began
         without = trainer.prepare({key: values.get(key, old) for key, old in stored.items()}, facts)
         stored |= {key: without.settings[key] for key in newer}
     changes = {
@@ -234,13 +236,6 @@ def _interrupted_run(plan: Plan, runs_dir: Path) -> Run | None:
         ):
             return run if run.status().state in ("stopped", "lost", "failed") else None
     return None
-
-
-def readable_runs(runs_dir: Path) -> Iterator[tuple[Run, Config]]:
-    """Yield each run with its config, the latest first. Damaged runs are skipped."""
-    for run in list_runs(runs_dir):
-        with suppress(InputError):
-            yield run, run.config()
 
 
 def _is_unused(run: Run) -> bool:

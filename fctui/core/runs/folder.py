@@ -3,8 +3,10 @@
 import os
 import shlex
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -311,6 +313,32 @@ def list_runs(directory: Path) -> list[Run]:
     return sorted((run for run in map(Run, folders) if run.exists), key=lambda run: -run.changed_at)
 
 
+def readable_runs(directory: Path) -> Iterator[tuple[Run, Config]]:
+    """Yield each run with its config, the latest first. Damaged runs are skipped."""
+    for run in list_runs(directory):
+        with suppress(InputError):
+            yield run, run.config()
+
+
+def forks_of(parent: Run) -> list[Run]:
+    """Return the forks of a run that are in its directory, whatever their names, oldest first."""
+    forks = []
+    for run in list_runs(parent.path.parent):
+        with suppress(InputError, OSError):
+            stat = run.config_file.stat()
+            folder, created = _origin_of(run, (stat.st_ino, stat.st_ctime_ns, stat.st_size))
+            if folder == str(parent.path):
+                forks.append((created, run.name, run))
+    return [run for _, _, run in sorted(forks)]
+
+
+@lru_cache(maxsize=8192)
+def _origin_of(run: Run, _config_version: object) -> tuple[str | None, float]:
+    """Return a run's parent and creation time. Cached, as the cockpit keeps asking about every run."""
+    config = run.config()
+    return config.parent, config.created
+
+
 def members_of(name: str, directory: Path, level: str | None = None) -> list[Run]:
     """Return the runs of the sweep or campaign of this name, sorted by name. A run's own name wins.
 
@@ -318,12 +346,9 @@ def members_of(name: str, directory: Path, level: str | None = None) -> list[Run
     """
     if Run(directory / name).exists or Run(typed_path(name)).exists:
         return []
-    levels = {}
-    for run in sorted(list_runs(directory), key=lambda run: name_order(run.name)):
-        with suppress(InputError):
-            if name in ((config := run.config()).sweep, config.campaign):
-                levels[run] = config.levels
-    return [run for run in levels if level in levels[run]] or list(levels)
+    levels = {run: its.levels for run, its in readable_runs(directory) if name in (its.sweep, its.campaign)}
+    members = sorted(levels, key=lambda run: name_order(run.name))
+    return [run for run in members if level in levels[run]] or members
 
 
 def find_runs(name_or_folder: str, directory: Path, level: str | None = None) -> list[Run]:

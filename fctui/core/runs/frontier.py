@@ -1,11 +1,8 @@
 """`frontier.json`: how many cells a search has along each level, and which level it is in."""
 
-from contextlib import suppress
-
 import msgspec
 
-from fctui.core.base.errors import InputError
-from fctui.core.base.files import read_json, replacing
+from fctui.core.base.files import read_json_or_none, replace_file
 from fctui.core.base.limits import Count, Word
 from fctui.core.runs.episodes import Position
 from fctui.core.runs.folder import Run
@@ -22,11 +19,8 @@ class Frontier(msgspec.Struct):
 
 def read_frontier(run: Run) -> Frontier:
     """Return a run's frontier. It is empty if the run is no search, or the file is damaged."""
-    with suppress(InputError):
-        return read_json(run.frontier_file, Frontier)
-    return Frontier()
+    return read_json_or_none(run.frontier_file, Frontier) or Frontier()
 
 
 def write_frontier(run: Run, frontier: Frontier) -> None:
-    with replacing(run.frontier_file) as temporary:
-        temporary.write_bytes(msgspec.json.encode(frontier))
+    replace_file(run.frontier_file, msgspec.json.encode(frontier))

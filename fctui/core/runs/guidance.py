@@ -1,12 +1,10 @@
 """`guidance.json`: the restart points along a training run's routes, and how the agent fares from each."""
 
-from contextlib import suppress
 from typing import Annotated
 
 import msgspec
 
-from fctui.core.base.errors import InputError
-from fctui.core.base.files import read_json, replacing
+from fctui.core.base.files import read_json_or_none, replace_file
 from fctui.core.base.limits import Word
 from fctui.core.runs.episodes import Position
 from fctui.core.runs.folder import Run
@@ -31,11 +29,8 @@ class GuidedLevel(msgspec.Struct):
 
 def read_guidance(run: Run) -> dict[str, GuidedLevel]:
     """Return the levels that have a route. There are none if the file is missing or damaged."""
-    with suppress(InputError):
-        return read_json(run.guidance_file, dict[Word, GuidedLevel])
-    return {}
+    return read_json_or_none(run.guidance_file, dict[Word, GuidedLevel]) or {}
 
 
 def write_guidance(run: Run, levels: dict[str, GuidedLevel]) -> None:
-    with replacing(run.guidance_file) as temporary:
-        temporary.write_bytes(msgspec.json.encode(levels))
+    replace_file(run.guidance_file, msgspec.json.encode(levels))

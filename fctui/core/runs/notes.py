@@ -2,14 +2,13 @@
 
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from fctui.core.base.errors import InputError, cause_of
 from fctui.core.base.files import read_json, write_json
-from fctui.core.runs.folder import Run, checked_name, list_runs
+from fctui.core.runs.folder import Run, checked_name, forks_of
 
 MAX_TAGS, MAX_TAG_LENGTH, MAX_NOTE_LENGTH = 32, 40, 2000
 
@@ -64,7 +63,7 @@ def rename(run: Run, name: str) -> Run:
             raise InputError(f"the {kind} {owner} finds {run.name} by its name; tag it instead")
     if os.path.lexists(renamed.path):
         raise InputError(f"the name {renamed.name} is already taken in {run.path.parent}")
-    forks = [other for other in list_runs(run.path.parent) if _parent_of(other) == str(run.path)]
+    forks = forks_of(run)
     if live := next((fork for fork in forks if fork.status().live), None):
         raise InputError(
             f"{live.name}, a fork of {run.name}, is live and refers to it by this name; stop it first"
@@ -79,12 +78,6 @@ def rename(run: Run, name: str) -> Run:
             config.settings["init_from"] = str(renamed.path / origin.relative_to(run.path))
         write_json(fork.config_file, config)
     return renamed
-
-
-def _parent_of(run: Run) -> str | None:
-    with suppress(InputError):
-        return run.config().parent
-    return None
 
 
 def _stored(run: Run) -> Notes:

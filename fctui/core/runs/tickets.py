@@ -4,15 +4,14 @@ import fcntl
 import hashlib
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
 from fctui.core.base import user_state
-from fctui.core.base.files import open_file, read_json_or_none, write_json
+from fctui.core.base.files import locking, open_file, read_json_or_none, write_json
 from fctui.core.runs import submissions
 from fctui.core.trainers.resources import Needs
 
@@ -84,14 +83,9 @@ class Queue:
         """The dispatcher holds a lock on it, and keeps touching it for other machines to see."""
         return self.folder / "dispatcher"
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> AbstractContextManager[None]:
         """Lock the queue, in order to change a ticket. Not reentrant."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
-        with os.fdopen(os.open(self.folder / "mutex", flags, 0o666), "rb") as mutex:
-            fcntl.flock(mutex, fcntl.LOCK_EX)
-            yield
+        return locking(self.folder / "mutex")
 
     def next_order(self) -> int:
         """Return the next ticket number, with the queue locked. A counter is immune to clock changes."""

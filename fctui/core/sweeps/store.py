@@ -1,11 +1,8 @@
 """A sweep on disk: one file under the runs directory. Its trials are ordinary runs beside it."""
 
-import fcntl
 import hashlib
-import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -13,7 +10,7 @@ from typing import Any, Literal
 import msgspec
 
 from fctui.core.base.errors import InputError, NewerFormatError, hint
-from fctui.core.base.files import read_json, write_json
+from fctui.core.base.files import locking, read_json, write_json
 from fctui.core.runs.folder import FORMAT, Run
 from fctui.core.runs.tickets import Queue, will_start
 from fctui.core.sweeps.spec import MAX_RUNS, Range, Spec
@@ -89,14 +86,9 @@ class Sweep:
     def write(self, record: Record) -> None:
         write_json(self.file, record)
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> AbstractContextManager[None]:
         """Lock the sweep. To avoid a deadlock, take this lock before the queue's."""
-        self.file.parent.mkdir(parents=True, exist_ok=True)
-        flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
-        with os.fdopen(os.open(self.file.with_suffix(".lock"), flags, 0o666), "rb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
+        return locking(self.file.with_suffix(".lock"))
 
     def state_of(self, record: Record) -> str:
         """Return the sweep's state. Without a dispatcher it is `lost`, or `stopped` if it is another's."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from fctui.core.base.errors import InputError, hint
+from fctui.core.trainers import trusted_flags
 from fctui.core.trainers.checkpoint_names import CheckpointFile
 from fctui.core.trainers.resources import Needs, usual_needs
 from fctui.core.trainers.settings import Field, Values, fields_of, parse_values
@@ -38,7 +39,7 @@ class Prepared:
     files: Mapping[str, Path] = field(default_factory=dict)
     """Files to copy into a new run's folder, by their path there, such as `plays/a.play`."""
     former: Values = field(default_factory=dict)
-    """Settings that the same command resolved to before `Config.command` had a format, where they differ."""
+    """What an earlier fctui chose for the `auto` settings, so that the same command resumes its runs."""
 
 
 @dataclass(frozen=True)
@@ -178,6 +179,11 @@ class Trainer:
 
     def without_flag_only(self, values: Values) -> Values:
         return {name: value for name, value in values.items() if not self.fields[name].flag_only}
+
+    def reusable_settings(self, run_id: str, stored: Values) -> Values:
+        """Parse a run's settings for a new run: without its output files, or a plugin of someone else's."""
+        own = trusted_flags.own_flags(run_id, trusted_flags.without_outputs(self.fields), stored)
+        return self.without_flag_only(parse_values(self.settings, stored)) | own
 
     def with_preset(self, preset: str | None, values: Mapping[str, object]) -> Values:
         """Return a preset's settings overridden by `values`, all parsed."""

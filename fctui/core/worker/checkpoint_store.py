@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from fctui.core.base.errors import InputError, NewerFormatError
-from fctui.core.base.files import json_bytes, replacing
+from fctui.core.base.files import json_bytes, replace_file, replacing
 from fctui.core.runs.checkpoints import find_checkpoint
 from fctui.core.trainers.checkpoint_names import CheckpointNames
 from fctui.core.trainers.resources import CHECKPOINT_BUDGET_MIB, MIB
@@ -44,8 +44,7 @@ class CheckpointStore:
 
     def save(self, name: str, timesteps: int, data: bytes) -> Path:
         self._session.check_ownership()
-        with replacing(self._folder / name, durable=True) as temporary:
-            temporary.write_bytes(data)
+        replace_file(self._folder / name, data, durable=True)
         self._session.saved(name, timesteps)
         self._prune()
         return self._folder / name

@@ -132,7 +132,8 @@ def test_a_change_that_removes_a_wall_has_helped_unless_the_agent_got_worse(run,
     assert ("no longer fail at x 2976" in findings[verdict].evidence) == (verdict == "helped")
 
 
-def test_what_failed_in_a_fork_is_not_advised_again(run, tmp_path):
+@pytest.mark.parametrize("name", ["run-fork", "more-entropy"])
+def test_what_failed_in_a_fork_is_not_advised_again(run, tmp_path, name):
     def wall(n):
         return {"outcome": "death", "end_pos": n % 10 * 90, "time": n}
 
@@ -142,7 +143,7 @@ def test_what_failed_in_a_fork_is_not_advised_again(run, tmp_path):
     assert shlex.split(command_of(advised, run))[2:] == [
         *("fork", str(run.path), "entropy-coef=0.03", "--runs-dir", str(tmp_path))
     ]
-    fork = make_run(tmp_path, "run-fork", 1000, recent_episodes=100, recent_max_pos=400, state="finished")
+    fork = make_run(tmp_path, name, 1000, recent_episodes=100, recent_max_pos=400, state="finished")
     configure(fork, run, entropy_coef=0.03, learning_rate=0.003)
     (fork.path / "ppo_agent_80000_steps.zip").touch()
     for each in (run, fork):
