@@ -90,16 +90,18 @@ def test_the_ways_lead_to_every_screen():
     assert all(kind.__subclasses__() for kind in ours if kind.__name__ in BASES)
 
 
+# Each of these is also hung up on: beneath another screen, or in the replay command.
+SIGNALLED = {
+    "HomeScreen": signal.SIGINT,
+    "LaunchScreen": signal.SIGHUP,
+    "ReplayScreen": signal.SIGTERM,
+    "LevelMapScreen": signal.SIGKILL,
+}
+
+
 @pytest.mark.parametrize(
     ("screen", "how"),
-    [
-        *((screen, None) for screen in WAYS),
-        ("HomeScreen", signal.SIGINT),
-        ("LaunchScreen", signal.SIGHUP),
-        ("ReplayScreen", signal.SIGTERM),
-        ("CheckpointsScreen", signal.SIGKILL),
-        ("LevelMapScreen", signal.SIGKILL),
-    ],
+    [*((screen, SIGNALLED.get(screen)) for screen in WAYS), ("CheckpointsScreen", signal.SIGKILL)],
 )
 def test_a_screen_leaves_nothing_behind(runs_dir, run, toy_trainer, screen, how):
     if screen == "TuneDialog":
@@ -173,9 +175,8 @@ def test_a_signal_during_play_gives_the_keyboard_back(runs_dir):
         end(terminal, signal.SIGTERM, children=1)
 
 
-@pytest.mark.parametrize("how", [None, signal.SIGTERM])
-def test_the_replay_command_leaves_nothing_behind(runs_dir, how):
+def test_the_replay_command_leaves_nothing_behind(runs_dir):
     shutil.copytree(NES_RUN, runs_dir / "sprout")
     with BareTerminal(FCTUI, "replay", "sprout", "--deterministic", "--display", "terminal") as terminal:
         terminal.sees(" frame ")
-        end(terminal, how, children=1)
+        end(terminal, None, children=1)

@@ -47,6 +47,24 @@ def start(runs_dir):
         each.dismiss()
 
 
+@pytest.fixture(scope="module")
+def hung_up_runs(tmp_path_factory):
+    return tmp_path_factory.mktemp("hung-up")
+
+
+@pytest.fixture
+def stopped_run(start, trainer, hung_up_runs, runs_dir):
+    """A copy of a run whose terminal hung up. It is trained once for each trainer."""
+    if not (original := hung_up_runs / trainer).exists():
+        # SGD is for the test of a loss that is not finite.
+        flags = ["--value-optimizer=SGD", "--value-lr=1e-4"] if trainer == "morph" else []
+        job = start(trainer, *flags, within=hung_up_runs).under_way()
+        job.hang_up()
+        assert job.ended() == 0
+        job.run.path.rename(original)
+    return Run(shutil.copytree(original, runs_dir / "run"))
+
+
 @pytest.fixture
 def small_disk(tmp_path, require):
     """64 MiB, mounted only for one process, through which we reach it."""
@@ -73,7 +91,7 @@ def rewrite(path, **changes):
 
 
 @each_trainer
-def test_a_kill_in_the_middle_of_a_save(start, trainer):
+def test_a_kill_in_the_middle_of_a_save_and_a_reused_pid(start, fctui, trainer):
     job = start(trainer).under_way()
 
     def frozen_while_saving():
@@ -92,7 +110,15 @@ def test_a_kill_in_the_middle_of_a_save(start, trainer):
     status = job.run.status()
     assert (status.state, status.pid, bool(leftovers(job.run.path))) == ("lost", None, True)
     assert "was killed" in status.cause
-    job.check_resume()
+
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
+        for name in ("status.json", "attempts/0001.json"):
+            rewrite(job.run.path / name, pid=bystander.pid)
+        (listed,) = fctui("runs", "list", "--json").json
+        assert (listed["state"], listed["pid"]) == ("lost", None)
+        assert "it is lost" in fctui("runs", "stop", "run", code=2).err
+        job.check_resume()
+        assert bystander.poll() is None
 
 
 def test_a_start_that_was_killed_before_it_wrote_its_config_leaves_the_name_free(start, runs_dir):
@@ -233,24 +259,10 @@ def test_a_damaged_newest_checkpoint_gives_way_and_the_episodes_after_it_are_mar
     ("trainer", "too_much"),
     [("nes", "--n-steps=1M"), ("xiangqi", "--replay-buffer-size=8M"), ("morph", "--min-batch-size=2M")],
 )
-def test_running_out_of_memory(start, trainer, too_much):
-    start(trainer).under_way().stop()
+def test_running_out_of_memory(start, trainer, too_much, stopped_run):
     job = start(trainer, too_much, prepare=trainee.with_little_memory)
     assert "ran out of memory" in failure_of(job)
     job.check_resume()
-
-
-@pytest.mark.parametrize(
-    ("changes", "cause"),
-    [({"oom_kills": -1}, "has run out of memory"), ({"boot_id": "earlier"}, "machine was restarted")],
-)
-def test_a_lost_run_blames_the_kernel_or_a_restart_where_there_was_one(start, changes, cause):
-    job = start("morph")
-    job.beginning()
-    job.kill()
-    assert cause not in job.run.status().cause
-    rewrite(job.run.path / "attempts/0001.json", **changes)
-    assert cause in job.run.status().cause
 
 
 @pytest.mark.parametrize(
@@ -259,12 +271,13 @@ def test_a_lost_run_blames_the_kernel_or_a_restart_where_there_was_one(start, ch
         ("nes", [], [], partial(trainee.with_updates_that_scale_the_weights_by, float("nan"))),
         ("nes", ["--checkpoint-freq=1"], [], partial(trainee.with_updates_that_scale_the_weights_by, 1e20)),
         ("xiangqi", ["--learning-rate=1e-3"], ["--learning-rate=1e6"], int),
-        ("morph", ["--value-optimizer=SGD", "--value-lr=1e-4"], ["--value-lr=1e15"], int),
+        ("morph", ["--value-lr=1e-4"], ["--value-lr=1e15"], int),
     ],
 )
-def test_a_loss_that_is_not_finite_leaves_the_last_good_weights(start, trainer, flags, wreck, prepare):
-    start(trainer, *flags).under_way().stop()
-    job = start(trainer, *wreck, prepare=prepare)
+def test_a_loss_that_is_not_finite_leaves_the_last_good_weights(
+    start, trainer, flags, wreck, prepare, stopped_run
+):
+    job = start(trainer, *flags, *wreck, prepare=prepare)
     cause = failure_of(job)
     newest = next(file for file in checkpoints_of(job.run) if not file.best)
     assert f"{newest.path.name} has the last good weights" in cause
@@ -272,8 +285,7 @@ def test_a_loss_that_is_not_finite_leaves_the_last_good_weights(start, trainer, 
 
 
 @each_trainer
-def test_of_several_resumes_at_once_one_trains(start, trainer):
-    start(trainer).under_way().stop()
+def test_of_several_resumes_at_once_one_trains(start, trainer, stopped_run):
     together = FORKS.Barrier(3)
     rivals = [start(trainer, prepare=together.wait) for _ in range(3)]
     (winner,) = until(lambda: len(alive := [each for each in rivals if each.alive]) < 2 and alive)
@@ -283,19 +295,6 @@ def test_of_several_resumes_at_once_one_trains(start, trainer):
     winner.under_way().stop()
     Audit(winner.run).check()
     assert attempts.latest(winner.run.path) == 2
-
-
-def test_a_reused_pid_is_neither_trusted_nor_signalled(start, fctui):
-    job = start("nes").under_way()
-    job.kill()
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
-        for name in ("status.json", "attempts/0001.json"):
-            rewrite(job.run.path / name, pid=bystander.pid)
-        (listed,) = fctui("runs", "list", "--json").json
-        assert (listed["state"], listed["pid"]) == ("lost", None)
-        assert "it is lost" in fctui("runs", "stop", "run", code=2).err
-        job.check_resume()
-        assert bystander.poll() is None
 
 
 @pytest.mark.parametrize(("trainer", "jump"), list(zip(TRAINERS, (86_400, -86_400, 86_400), strict=True)))
@@ -319,13 +318,10 @@ def test_a_clock_jump_ends_nothing_and_stalls_nothing(start, monkeypatch, traine
 
 
 @each_trainer
-def test_a_hang_up_saves_first(start, trainer):
-    job = start(trainer).under_way()
-    job.hang_up()
-    assert job.ended() == 0
-    status = job.run.status()
+def test_a_hang_up_saves_first(stopped_run):
+    status = stopped_run.status()
     assert (status.state, status.activity) == ("stopped", "stopped by SIGHUP")
-    assert job.newest_step() == status.timesteps
+    assert max(file.timesteps for file in checkpoints_of(stopped_run)) == status.timesteps
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ from fctui.core.worker import session
 from tests.support.waiting import wait_until
 
 TRAINERS = list(COMMANDS)
+SOONER = {"nes": ("--checkpoint-freq", 512)}  # every start waits for a checkpoint
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(
     [
@@ -98,7 +99,15 @@ class Trainee:
 
     def __init__(self, runs_dir, trainer, *flags, prepare=int):
         self.run, self.trainer = Run(runs_dir / "run"), trainer
-        words = ["--runs-dir", runs_dir, *command_of(trainer), "--name", "run", *flags]
+        words = [
+            "--runs-dir",
+            runs_dir,
+            *command_of(trainer),
+            *SOONER.get(trainer, ()),
+            "--name",
+            "run",
+            *flags,
+        ]
         self._master, self._slave = os.openpty()
         os.set_blocking(self._master, False)
         self._shown, self._hung_up = b"", threading.Event()

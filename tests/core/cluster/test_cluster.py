@@ -12,11 +12,10 @@ import pytest
 from fctui.core.base.errors import InputError
 from fctui.core.base.files import write_json
 from fctui.core.cluster.client import cluster_named, token_in
+from fctui.core.cluster.preflight import check_in_a_child
 from fctui.core.control import jobs, queueing
-from fctui.core.launch import start
 from fctui.core.launch.plan import plan_start
 from fctui.core.runs.folder import Run, list_runs
-from fctui.core.worker.session import EvictedError, Session
 from tests.support.queues import end_soon
 from tests.support.ray_cluster import RayCluster
 from tests.support.terminal import FCTUI
@@ -143,18 +142,6 @@ def test_a_sweep_outlives_a_worker_with_unbroken_logs(cluster, fctui, runs_dir, 
     )
 
 
-def test_a_writer_that_only_seemed_dead_writes_no_more(runs_dir, hill):
-    session = Session(start.begin(plan_start(hill, {}, runs_dir, name="a")))
-    start.record_requeued(session.run, "its node fell silent")
-    with pytest.raises(EvictedError):
-        session.keep_going()
-    wait_until(lambda: session._write_error)  # else the heartbeat may be between its check and its flush
-    session.log_episode({"start": "restart"})
-    session.close("failed", "superseded")
-    session.attempt.release()
-    assert session.run.episode_log.read_text() == ""
-
-
 @pytest.mark.slow
 def test_a_strangers_run_is_not_resumed_on_the_cluster_that_it_names(runs_dir, hill):
     run = jobs.launch(plan_start(hill, {}, runs_dir, name="a"))
@@ -172,6 +159,13 @@ def test_the_token_is_that_of_the_command_that_queued_the_run(tmp_path):
     assert token_in(shell) == "usual"
     assert token_in(shell | {"RAY_AUTH_TOKEN_PATH": "mine"}) == "named"
     assert token_in(shell | {"RAY_AUTH_TOKEN_PATH": "mine", "RAY_AUTH_TOKEN": "given"}) == "given"
+
+
+@pytest.mark.slow
+def test_the_cockpits_check_blames_the_cluster_field(runs_dir):
+    with pytest.raises(InputError, match="no address and no known name") as raised:
+        check_in_a_child("lab", runs_dir)
+    assert raised.value.setting == "cluster"
 
 
 def test_addresses_and_names(user_config_file):

@@ -1,11 +1,8 @@
 """The queue with a real dispatcher, on the toy trainer."""
 
-import json
 import os
 import shutil
 import signal
-import sys
-import time
 from pathlib import Path
 
 import psutil
@@ -14,24 +11,15 @@ import pytest
 from fctui.core.base.errors import InputError
 from fctui.core.base.machine import usable_cpus
 from fctui.core.control import jobs, queueing
-from fctui.core.launch import capacity
-from fctui.core.launch.capacity import Capacity, Gpu, fitted
 from fctui.core.launch.plan import plan_start
 from fctui.core.runs.folder import Run
-from fctui.core.runs.tickets import Grant, Queue, Ticket
-from fctui.core.trainers.resources import GIB, Needs
+from fctui.core.runs.tickets import Queue
 from tests.support.queues import end_soon, kill_dispatcher, training
 from tests.support.snapshots import assert_snapshot
 from tests.support.user import asynchronous, cockpit
 from tests.support.waiting import records, wait_until
 
 pytestmark = pytest.mark.slow
-
-
-def free_with_gpus(started):
-    free = capacity.free_capacity(started)
-    free.gpus = capacity.free_gpus(started, os.environ)
-    return free
 
 
 def spells(run):
@@ -162,40 +150,3 @@ def test_a_real_run_is_queued_and_one_that_could_never_start_is_refused(fctui, r
     assert not runs_dir.exists()
     assert "needs 1 core" in fctui("train", "--queue", "--total-timesteps", 2048, "--name", "a").out
     assert fctui("runs", "wait", "a", "--json").json["state"] == "finished"
-
-
-def test_a_run_gets_a_gpu_with_room_counting_other_peoples_use(tmp_path, monkeypatch):
-    cards = [
-        "0, GPU-a, 16000, 1000",
-        "1, GPU-b, 16000, 9000",
-        "2, GPU-c, 16000, 16000",
-        "3, GPU-d, [N/A], [N/A]",
-    ]
-    (tmp_path / "nvidia-smi").write_text(f"#!{sys.executable}\nprint({json.dumps(chr(10).join(cards))})")
-    (tmp_path / "nvidia-smi").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,GPU-b")
-    needs = Needs(cores=0, memory=0, gpus=1, gpu_memory=5 * GIB)
-    room = free_with_gpus([])
-    assert room.take(needs)[1] == ["GPU-b"]
-    assert "1 GPU with 5" in room.shortage(needs)
-
-    def holder(since):
-        return Ticket(
-            run="", order=0, needs=needs, grant=Grant(gpus=["GPU-b"], attempt=1, time=since, elapsed=0)
-        )
-
-    assert free_with_gpus([holder(since=time.time())]).shortage(needs), "it has yet to take its share"
-    assert not free_with_gpus([holder(since=0)]).shortage(needs), "its share is in the driver's figure"
-
-
-def test_estimates_are_cut_to_the_machine_and_wishes_are_not():
-    laptop, server = Capacity(4, 8 * GIB), Capacity(32, 64 * GIB, [Gpu("", GIB, GIB)] * 2)
-    eight_gpus = Needs(cores=4, gpus=1, ranks=8)
-    assert fitted(eight_gpus, laptop) == Needs(cores=2)
-    assert fitted(eight_gpus, server) == Needs(cores=4, gpus=1, ranks=2)
-    assert fitted(eight_gpus, server, nodes_gpus=16) == eight_gpus
-    with pytest.raises(InputError, match="needs 1 GPU"):
-        fitted(Needs(gpus=1, exact_gpus=True), laptop)
-    with pytest.raises(InputError, match="of memory"):
-        fitted(Needs(memory=9 * GIB), laptop)

@@ -1,13 +1,18 @@
+import json
 import os
+import sys
+import time
 from types import SimpleNamespace
 
 import pytest
 
+from fctui.core.base.errors import InputError
 from fctui.core.cluster.node import Placement, rank_variables
 from fctui.core.launch import capacity
+from fctui.core.launch.capacity import Capacity, Gpu, fitted
 from fctui.core.runs.tickets import Grant, Ticket
 from fctui.core.trainers.descriptor import trainer_named
-from fctui.core.trainers.resources import MIB, Needs
+from fctui.core.trainers.resources import GIB, MIB, Needs
 
 
 def free_with_gpus(started):
@@ -79,6 +84,43 @@ def test_a_queued_run_asks_for_the_gpu_that_it_would_use_in_a_shell(trainer, pre
     trainer = trainer_named(trainer)
     settings = trainer.prepare(trainer.with_preset(preset, {}), None).settings
     assert trainer.needs(settings | values).gpus == gpus
+
+
+def test_a_run_gets_a_gpu_with_room_counting_other_peoples_use(tmp_path, monkeypatch):
+    cards = [
+        "0, GPU-a, 16000, 1000",
+        "1, GPU-b, 16000, 9000",
+        "2, GPU-c, 16000, 16000",
+        "3, GPU-d, [N/A], [N/A]",
+    ]
+    (tmp_path / "nvidia-smi").write_text(f"#!{sys.executable}\nprint({json.dumps(chr(10).join(cards))})")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,GPU-b")
+    needs = Needs(cores=0, memory=0, gpus=1, gpu_memory=5 * GIB)
+    room = free_with_gpus([])
+    assert room.take(needs)[1] == ["GPU-b"]
+    assert "1 GPU with 5" in room.shortage(needs)
+
+    def holder(since):
+        return Ticket(
+            run="", order=0, needs=needs, grant=Grant(gpus=["GPU-b"], attempt=1, time=since, elapsed=0)
+        )
+
+    assert free_with_gpus([holder(since=time.time())]).shortage(needs), "it has yet to take its share"
+    assert not free_with_gpus([holder(since=0)]).shortage(needs), "its share is in the driver's figure"
+
+
+def test_estimates_are_cut_to_the_machine_and_wishes_are_not():
+    laptop, server = Capacity(4, 8 * GIB), Capacity(32, 64 * GIB, [Gpu("", GIB, GIB)] * 2)
+    eight_gpus = Needs(cores=4, gpus=1, ranks=8)
+    assert fitted(eight_gpus, laptop) == Needs(cores=2)
+    assert fitted(eight_gpus, server) == Needs(cores=4, gpus=1, ranks=2)
+    assert fitted(eight_gpus, server, nodes_gpus=16) == eight_gpus
+    with pytest.raises(InputError, match="needs 1 GPU"):
+        fitted(Needs(gpus=1, exact_gpus=True), laptop)
+    with pytest.raises(InputError, match="of memory"):
+        fitted(Needs(memory=9 * GIB), laptop)
 
 
 def test_the_ranks_of_a_node_see_each_others_gpus():

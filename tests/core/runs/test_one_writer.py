@@ -7,11 +7,11 @@ from fctui.core.base.errors import InputError
 from fctui.core.control import jobs
 from fctui.core.launch import start
 from fctui.core.launch.plan import plan_start
-from fctui.core.runs import attempts, requests
+from fctui.core.runs import requests
 from fctui.core.runs.folder import REMOTE_SILENCE_SECONDS
 from fctui.core.worker.session import EvictedError, Session
 from fctui.nes.descriptor import TRAINER
-from tests.support.waiting import episode_line, records
+from tests.support.waiting import episode_line, records, wait_until
 
 
 @pytest.fixture
@@ -40,17 +40,30 @@ def test_a_run_on_another_host_is_judged_by_its_heartbeat(plan):
     assert plan.run.status().state == "lost"
 
 
-def test_a_writer_that_sees_a_higher_attempt_writes_no_more(plan):
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [({"oom_kills": -1}, "has run out of memory"), ({"boot_id": "earlier"}, "machine was restarted")],
+)
+def test_a_lost_run_blames_the_kernel_or_a_restart_where_there_was_one(plan, changes, cause):
+    start.begin(plan).release()
+    assert cause not in plan.run.status().cause
+    file = plan.run.path / "attempts/0001.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | changes))
+    assert cause in plan.run.status().cause
+
+
+def test_a_writer_that_only_seemed_dead_writes_no_more(plan):
     session = Session(attempt := start.begin(plan))
-    attempts.claim(plan.run.path, 2).release()
-    time.sleep(0.3)  # lets a heartbeat that had already begun finish
+    wait_until(lambda: plan.run.stored_status().pid)  # its first heartbeat
+    start.record_requeued(plan.run, "its node fell silent")
+    wait_until(lambda: session._write_error)  # else the heartbeat may be between its check and its flush
+    status = plan.run.status_file.read_text()
     session.log_episode(json.loads(episode_line()))
     with pytest.raises(EvictedError):
         session.keep_going()
     session.close("failed", "superseded")
     attempt.release()
-    assert plan.run.episode_log.read_text() == ""
-    assert json.loads(plan.run.status_file.read_text())["state"] == "running"
+    assert (plan.run.episode_log.read_text(), plan.run.status_file.read_text()) == ("", status)
 
 
 def test_requests_are_answered_in_the_event_log(plan):

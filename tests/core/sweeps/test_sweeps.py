@@ -1,4 +1,5 @@
 import math
+import re
 import statistics
 from pathlib import Path
 
@@ -6,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from fctui.core.control import jobs, queueing
-from fctui.core.dispatcher.sweep_trials import SweepRunner
+from fctui.core.dispatcher.sweep_trials import MAX_FAILURES, SweepRunner
 from fctui.core.launch import start
 from fctui.core.launch.plan import plan_resume
 from fctui.core.runs.folder import Run, list_runs
@@ -212,25 +213,17 @@ def test_a_sweep_stops_resumes_and_outlives_its_dispatcher(fctui, runs_dir, hill
         assert [episode["timesteps"] for episode in records(run.episode_log)] == list(range(1, 41))
 
 
-def test_failed_trials_are_named_and_a_sweep_of_nothing_else_stops(fctui, hill):
-    results = fctui("sweep", "--trainer", "hill", "--vary", "hat=lead|cap", "--wait", "--json").json
-    assert [(each["state"], each["cause"]) for each in results["trials"]] == [
-        ("done", ""),
-        ("failed", "the hat is too heavy"),
-    ]
-    doomed = ("--set", "hat=lead", "--seeds", 2, "--name", "doomed", "--wait")
-    assert "all failed: the hat is too heavy" in fctui("sweep", "--trainer", "hill", *doomed, code=1).err
-
-
-def test_a_grid_outlasts_its_bad_corner(fctui, hill, one_core):
-    grid = ("--vary", "hat=lead|cap; stride=1|2|3|4|5", "--set", "total-timesteps=2")
-    trials = fctui("sweep", "--trainer", "hill", *grid, "--wait", "--json").json["trials"]
-    assert [trial["state"] for trial in trials] == ["done"] * 5 + ["failed"] * 5
+def test_a_grid_outlasts_its_first_failures_and_names_their_cause(fctui, hill, one_core):
+    Path("f.map").touch()
+    grid = ("--vary", "map=a.map|b.map|c.map|d.map|e.map|f.map", "--set", "total-timesteps=2")
+    done, *failed = fctui("sweep", "--trainer", "hill", *grid, "--wait", "--json").json["trials"]
+    assert (done["state"], done["cause"], len(failed)) == ("done", "", MAX_FAILURES)
+    assert all(each["state"] == "failed" and each["values"]["map"] in each["cause"] for each in failed)
 
 
 def test_a_sweep_that_only_failed_is_tried_again_once_the_cause_is_mended(fctui, hill):
     sweep = ("--trainer", "hill", "--seeds", 2, "--set", "seed=7", "--set", "map=a.map", "--name", "s")
-    assert "a.map" in fctui("sweep", *sweep, "--wait", code=1).err
+    assert re.search(r"all failed: .*a\.map", fctui("sweep", *sweep, "--wait", code=1).err)
     Path("a.map").touch()
     (trial,) = fctui("sweep", "resume", "--wait", "--json").json["trials"]
     assert (trial["state"], trial["runs"]) == ("done", ["s-s7", "s-s8"])
