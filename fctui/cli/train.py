@@ -25,7 +25,7 @@ def _add_flags(parser: Parser) -> None:
         parser.add(*training_flags(trainer, NES_CONFIG_HELP))
     else:
         parser.prog += f" --trainer {trainer.name}"
-        parser.add(*training_flags(trainer, "TOML, YAML, or a run_config.json"))
+        parser.add(*training_flags(trainer))
 
 
 ARGUMENTS = [_add_flags]

@@ -8,7 +8,7 @@ from fctui.core.base.errors import InputError
 from fctui.core.launch.plan import plan_start
 from fctui.core.runs.folder import Run, list_runs
 from fctui.core.sweeps.spec import OPTIONS
-from fctui.core.trainers.descriptor import trainer_named
+from fctui.core.trainers.descriptor import trainer_named, trainers
 from fctui.nes.roms.ines import BUILT_IN_ROM
 from fctui.screens.dialogs.file_picker import browse
 from fctui.widgets.forms.setting_row import SettingRow
@@ -114,6 +114,18 @@ async def test_bad_input_gets_the_command_lines_cause_and_starts_nothing(runs_di
         await user.press("ctrl+s")
         await user.sees("│ Frames for which each action is held")  # the focus went to the first fault
     assert not runs_dir.exists()
+
+
+@asynchronous
+async def test_each_trainers_form_opens_at_its_first_setting_with_the_rest_folded(runs_dir):
+    async with cockpit(runs_dir) as user:
+        await user.press("n")
+        for trainer in trainers().values():
+            await user.sees(f"new run  {trainer.title}  ", " Start ", "▸ ")
+            first = [*["preset"] * bool(trainer.presets), "name", *trainer.common_settings]
+            assert [row.field.name for row in user.app.screen.query(SettingRow)] == first
+            assert user.app.focused.parent.field.name == trainer.common_settings[0]
+            await user.press("ctrl+t")
 
 
 @asynchronous

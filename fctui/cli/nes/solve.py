@@ -16,7 +16,7 @@ from fctui.core.base.errors import FctuiError
 from fctui.nes.solve.descriptor import TRAINER
 from fctui.nes.solve.results import read_results
 
-ARGUMENTS = training_flags(TRAINER, "TOML, YAML, or a run_config.json")
+ARGUMENTS = training_flags(TRAINER)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -31,7 +31,7 @@ from fctui.core.trainers.settings import Values
 from fctui.core.worker.main import work
 
 
-def training_flags(trainer: Trainer, config_help: str) -> list[Argument]:
+def training_flags(trainer: Trainer, config_help: str = "TOML, YAML, or a run_config.json") -> list[Argument]:
     return [
         argument("--name", help="the run's folder under the runs directory"),
         argument("--log-dir", type=Path, metavar="DIR", help="the run's folder, anywhere"),
@@ -45,8 +45,9 @@ def training_flags(trainer: Trainer, config_help: str) -> list[Argument]:
 
 def settings_flags(trainer: Trainer, config_help: str) -> list[Argument]:
     presets = "; ".join(f"{name}: {preset.about}" for name, preset in trainer.presets.items())
+    preset_flag = argument("--preset", metavar="|".join(trainer.presets), help=presets)
     return [
-        argument("--preset", metavar="|".join(trainer.presets), help=presets),
+        preset_flag if presets else defaults(preset=None),
         argument("--config", "--cfg", type=Path, metavar="FILE", help=f"{config_help}; flags win"),
         defaults(trainer=trainer.name, trains=True),  # `trains` makes its output non-blocking
         JSON,

@@ -1,1 +1,1 @@
-"""Screens that start or change runs: the launch form, the queue and sweeps."""
+"""Screens that start runs: the launch form, the queue and sweeps."""

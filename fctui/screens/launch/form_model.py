@@ -53,7 +53,7 @@ class FormModel:
             )
             first = [trainer.fields[name] for name in trainer.common_settings]
         return [
-            base,
+            *([base] if base.choices else []),
             Field("name", "text", None, True, name_help, "Start"),
             *(replace(field, group="Start") for field in first),
             *(field for field in settings if field not in first),

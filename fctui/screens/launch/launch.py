@@ -101,10 +101,11 @@ class LaunchScreen(Screen[Run]):
 
     async def on_mount(self) -> None:
         rows = list(self._form.rows.values())
+        settings = (row for row in rows if row.field.name in self._trainer.fields)
         for name, value in self._filled_in.items():
             await self._form.fill_in(name, value)
         self._filled_in = {}
-        next((row for row in rows if row.field.suffixes and not self._model.parent), rows[0]).control.focus()
+        (rows[0] if self._model.parent else next(settings)).control.focus()
         self.on_choice_changed()
 
     def on_choice_changed(self) -> None:
