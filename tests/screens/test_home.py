@@ -5,7 +5,9 @@ import pytest
 from textual import events
 from textual.command import CommandList
 
-from fctui.core.runs.folder import Best, list_runs
+from fctui.core.runs.folder import NO_STEP_LIMIT, Best, list_runs
+from fctui.core.runs.run_list import read_run
+from fctui.screens.actions.run_keys import applicable_actions
 from tests.support.folders import log_episodes, make_run
 from tests.support.user import asynchronous, cockpit
 
@@ -150,3 +152,9 @@ async def test_paging_the_palette_waits_until_its_list_is_laid_out(runs_dir):
             user.app.post_message(events.Key(key, None))
         await user.press("escape")
         await user.sees("▸ run")
+
+
+def test_a_run_with_no_step_limit_is_resumed_and_not_extended(runs_dir):
+    run = make_run(runs_dir, "level", state="finished", total_timesteps=NO_STEP_LIMIT)
+    offered = applicable_actions(read_run(run), None)
+    assert (offered["resume"], offered["extend"]) == (True, False)

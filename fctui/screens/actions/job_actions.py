@@ -1,7 +1,8 @@
-"""The actions that control the selected run's training process. Their imports wait for the first use."""
+"""The actions that control the selected run's training. Their imports wait for the first use."""
 
 import asyncio
 from functools import partial
+from typing import TYPE_CHECKING
 
 from textual import work
 
@@ -9,8 +10,28 @@ from fctui.core.base.text import short_count
 from fctui.screens.actions.run_screen import RunScreen
 from fctui.widgets.base.toasts import reporting_errors, tell
 
+if TYPE_CHECKING:
+    from fctui.core.runs.requests import Practise
+
 
 class JobActions(RunScreen):
+    @property
+    def place(self) -> "Practise | None":
+        """The hotspot to practise or to solve, on a screen that has one."""
+        return None
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        match action:
+            case "practise":
+                trainer = self.current_trainer
+                return bool(trainer and trainer.practises and self.info.status.live and self.place)
+            case "solve":
+                trainer = self.current_trainer
+                return bool(trainer and trainer.solve_hotspot and self.info.ours and self.place)
+            case "guide":
+                return self.can_guide
+        return super().check_action(action, parameters)
+
     def action_stop(self) -> None:
         from fctui.core.control import jobs
 
@@ -76,13 +97,18 @@ class JobActions(RunScreen):
         done = f"{self.info.run.name} is searching for a route to learn from"
         self.run_job(partial(live_changes.guide, self.info.run, self.runs_dir), done)
 
-    @property
-    def can_practise(self) -> bool:
-        trainer = self.current_trainer
-        return bool(trainer and trainer.practises and self.info.status.live)
-
-    def practise(self, level: str, start: int, stop: int) -> None:
+    def action_practise(self) -> None:
         from fctui.core.control import live_changes
 
-        done = f"{self.info.run.name} is practising {start}–{stop - 1}"
-        self.run_job(partial(live_changes.practise, self.info.run, level, start, stop), done)
+        if place := self.place:
+            run, level, start, stop = self.info.run, place.level, place.start, place.stop
+            done = f"{run.name} is practising {start}–{stop - 1}"
+            self.run_job(partial(live_changes.practise, run, level, start, stop), done)
+
+    def action_solve(self) -> None:
+        from fctui.core.runs.labels import terms_for
+        from fctui.screens.dialogs.hotspot_search import HotspotSearchDialog
+
+        if place := self.place:
+            axis = terms_for(self.info.config).axis
+            self.app.push_screen(HotspotSearchDialog(self.info.run, place, axis, self.play))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from textual.binding import Binding
 
+from fctui.core.runs.folder import NO_STEP_LIMIT
 from fctui.core.runs.run_list import RunInfo
 from fctui.widgets.base.keys import named_key
 
@@ -61,7 +62,7 @@ def applicable_actions(info: RunInfo | None, trainer: "Trainer | None") -> dict[
         "tune": status.live and info.ours,
         "gallery": info.ours and trainer is not None and bool(trainer.gallery),
         "delete": info.ours and not status.live,
-        "extend": info.ours and (learns or status.step_limit is not None),
+        "extend": info.ours and status.total_timesteps != NO_STEP_LIMIT,
         **dict.fromkeys(("tag", "annotate"), info.ours),
         **dict.fromkeys(("fork", "checkpoints"), readable and learns),
         **dict.fromkeys(("map", "export", "tensorboard", "copy"), readable),

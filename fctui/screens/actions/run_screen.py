@@ -137,16 +137,3 @@ class RunScreen(Screen[None]):
 
     def play(self, replay: "Replay") -> None:
         open_screen(self.app, "replay", replay, then=lambda cause: report(self.app, cause) if cause else None)
-
-    @property
-    def can_solve_hotspot(self) -> bool:
-        trainer = self.current_trainer
-        return bool(trainer and trainer.solve_hotspot and self.info.ours)
-
-    def solve_hotspot(self, level: str, start: int, stop: int) -> None:
-        from fctui.core.runs.labels import terms_for
-        from fctui.core.runs.requests import Practise
-        from fctui.screens.dialogs.hotspot_search import HotspotSearchDialog
-
-        place, axis = Practise(level, start, stop), terms_for(self.info.config).axis
-        self.app.push_screen(HotspotSearchDialog(self.info.run, place, axis, self.play))

@@ -10,6 +10,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from fctui.core.analysis.fixes import Finding, first_with_fix
+from fctui.core.runs.requests import Practise
 from fctui.core.runs.run_list import RunInfo
 from fctui.screens.actions.run_actions import RunActions
 from fctui.widgets.base.bars import KeyBar, TitleBar
@@ -103,6 +104,10 @@ class LiveRunScreen(RunActions):
             return None, None  # the map then follows the search
         return place[:2] if (place := self._dashboard.worst_place) else (None, None)
 
+    @property
+    def place(self) -> Practise | None:
+        return Practise(*worst) if (worst := self._dashboard.worst_place) else None
+
     def reload(self) -> None:
         self._dashboard.poll_now()
 
@@ -113,10 +118,6 @@ class LiveRunScreen(RunActions):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "fix":
             return self._fix is not None
-        if action == "practise":
-            return self.can_practise and self._dashboard.worst_place is not None
-        if action == "solve":
-            return self.can_solve_hotspot and self._dashboard.worst_place is not None
         return (
             len(self._dashboard.levels) > 1 if action == "level" else super().check_action(action, parameters)
         )
@@ -142,14 +143,6 @@ class LiveRunScreen(RunActions):
         self._is_fixing = False
         self.refresh_bindings()
         self.reload()
-
-    def action_practise(self) -> None:
-        if place := self._dashboard.worst_place:
-            self.practise(*place)
-
-    def action_solve(self) -> None:
-        if place := self._dashboard.worst_place:
-            self.solve_hotspot(*place)
 
     def action_bucket(self, step: int) -> None:
         self._dashboard.grouping = self._dashboard.grouping.with_buckets(step)
