@@ -34,8 +34,8 @@ COMMANDS = {
     "profile": Entry("nes.profile", "make or check a game profile, or import Stable Retro's integrations"),
     "movie": Entry("nes.movie", "turn an FCEUX movie into routes, or a route into a movie"),
     "keys": Entry("keys", "list the cockpit's keys, and the ids by which to change them"),
-    "xiangqi": Entry("xiangqi", "MuZero self-play for xiangqi: train, eval, play, uci, export, perft"),
-    "morph": Entry("morph", "MuJoCo creatures that compete: train, display, match, body"),
+    "xiangqi": Entry("xiangqi", "xiangqi by self-play: train, eval, play, uci, export, perft"),
+    "morph": Entry("morph", "MuJoCo creatures that compete: train, match, experiment, body, envs"),
     "doctor": Entry("doctor", "check this machine, and say how to fix each problem"),
     "completion": Entry("completion", "print the code for Tab completion in bash, zsh or fish"),
 }

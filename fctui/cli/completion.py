@@ -117,8 +117,8 @@ def _clusters(_: str) -> Iterable[str]:
 
 
 _OFFERS: dict[str, Callable[[str], Iterable[str]]] = {
-    **dict.fromkeys(("FILE", "FILE.play", "FILE.png", "PNG", "PROFILE", "ROM", "TOML", "ZIP"), _paths),
-    **dict.fromkeys(("LOG", "PLAYER", "RUN", "against"), _runs),
+    **dict.fromkeys(("FILE", "MOVIE", "PNG", "PROFILE", "ROM", "TOML"), _paths),
+    **dict.fromkeys(("LOG", "PLAYER", "ROUTE", "RUN", "against"), _runs),
     **dict.fromkeys(("DIR", "FOLDER"), _folders),
     "ADDRESS": _clusters,
     "WHICH": lambda _: ("best", "latest"),

@@ -10,12 +10,11 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from fctui.cli.shared.output import print_json, print_notes, print_result, print_table
+from fctui.cli.shared.output import print_json, print_notes, print_progress, print_result, print_table
 from fctui.cli.shared.parsing import JSON, Argument, number_flag
 from fctui.cli.shared.targets import add_target, invocation_of, options_of
 from fctui.core.base.child_process import resolve
 from fctui.core.base.errors import InputError
-from fctui.core.base.text import printable
 from fctui.core.control.evaluation import EPISODES
 from fctui.core.control.run_scores import Evaluator
 from fctui.core.control.targets import Invocation, locate
@@ -59,7 +58,7 @@ def evaluator_of(args: argparse.Namespace) -> Evaluator:
 
     def on_start(run: Run, number: int) -> None:
         if sys.stderr.isatty():
-            print(printable(f"Evaluating {run.name} ({number})"), file=sys.stderr, flush=True)
+            print_progress(f"Evaluating {run.name} ({number})")
 
     return Evaluator(args.runs_dir, args.episodes, args.checkpoint, options_for, on_start)
 

@@ -105,7 +105,7 @@ def _resume(args: argparse.Namespace) -> None:
         print_json({"runs": [run.name for run in runs], "sweeps": [sweep.name for sweep in sweeps]})
     elif runs or sweeps or not problems:
         names = [*(run.name for run in runs), *(f"the sweep {sweep.name}" for sweep in sweeps)]
-        print(printable(f"Resumed {', '.join(names)}" if names else "Nothing was cut off"))
+        print(printable(f"Resumed {', '.join(names)}" if names else "Nothing was interrupted"))
     print_notes(problems[1:])
     if problems:
         raise FctuiError(problems[0])

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from fctui.cli.shared.output import print_json
+from fctui.cli.shared.output import print_json, print_progress
 from fctui.cli.shared.parsing import FORCE, JSON, argument, number_flag, switch
 from fctui.cli.shared.targets import add_target, invocation_of
 from fctui.cli.shared.watching import display_flag, display_of, has_terminal, show
@@ -115,7 +115,7 @@ def present(args: argparse.Namespace, replay: Replay) -> Iterator[Values]:
 
 def _report_progress(written: int, episode: int, frame: int, last_frame: int | None) -> None:
     share = f" is {min(1, frame / last_frame):.0%} done" if last_frame else ""
-    print(f"Writing the video: {written:,} frames; episode {episode}{share}", file=sys.stderr, flush=True)
+    print_progress(f"Writing the video: {written:,} frames; episode {episode}{share}")
 
 
 def _episodes(player: Player, opened: Opened, replay: Replay) -> Iterator[Opened]:

@@ -6,17 +6,16 @@ unless you give --no-guided.
 """
 
 import argparse
-import sys
 from dataclasses import replace
 
-from fctui.cli.shared.output import print_json, print_table
+from fctui.cli.shared.output import print_json, print_notes, print_progress, print_table
 from fctui.cli.shared.parsing import argument
 from fctui.cli.shared.queue_flags import DETACH, time_limit_flag
 from fctui.cli.shared.run_summary import summary_of
 from fctui.cli.shared.training import display_for, settings_flags, settings_from, train_here
 from fctui.cli.train import NES_CONFIG_HELP
 from fctui.core.base.errors import InputError
-from fctui.core.base.text import printable, short_count, short_duration
+from fctui.core.base.text import short_count, short_duration
 from fctui.core.launch.campaign import Campaign
 from fctui.core.launch.campaign_process import CampaignProcess
 from fctui.core.launch.plan import readable_runs
@@ -58,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
     unfinished = list(campaign.remaining())  # every level is checked before the first one starts
     if unfinished and args.detach:
         process.detach(words)
-        print(printable(f"The campaign {campaign.name} goes on detached; `fctui` shows it"), file=sys.stderr)
+        print_progress(f"The campaign {campaign.name} goes on detached; `fctui` shows it")
     elif unfinished:
         with process.running_here(words):
             _train(campaign, args)
@@ -71,7 +70,7 @@ def _train(campaign: Campaign, args: argparse.Namespace) -> None:
         with display_for(args) as display:
             status = train_here(plan, seconds, display)
         if status.state != "finished":
-            print("The campaign is stopped; the same command resumes it", file=sys.stderr)
+            print_progress("The campaign is stopped; the same command resumes it")
             break
 
 
@@ -87,7 +86,7 @@ def _defaults_of(campaign: Campaign) -> Values:
     try:
         TRAINER.prepare(campaign.values | {"guided": True}, None)
     except InputError as error:
-        print(printable(f"Note: the campaign is not guided, as {error}"), file=sys.stderr)
+        print_notes([f"the campaign is not guided, as {error}"])
         return {}
     return {"guided": True}
 

@@ -80,17 +80,16 @@ def _compare(args: argparse.Namespace) -> None:
 
 @VERBS.add("findings", "what is wrong with a run, with the evidence and what to do", RUN)
 def _findings(args: argparse.Namespace) -> None:
-    each = RunData(args.target)
-    tested = partial(diagnose, each.run)
-    findings = findings_of(each.run, each.status, each.terms, each.history, each.metrics, tested)
+    run, data = args.target, RunData(args.target)
+    findings = findings_of(run, data.status, data.terms, data.history, data.metrics, partial(diagnose, run))
     if args.json:
-        print_json([asdict(finding) | {"command": command_of(finding, each.run)} for finding in findings])
+        print_json([asdict(finding) | {"command": command_of(finding, run)} for finding in findings])
         return
     for finding in findings:
-        lines = (finding.title, finding.evidence, f"To {finding.advice}: {command_of(finding, each.run)}")
+        lines = (finding.title, finding.evidence, f"To {finding.advice}: {command_of(finding, run)}")
         print("\n  ".join(map(printable, lines)))
     if not findings:
-        print(no_findings_text(each.terms, each.history))
+        print(no_findings_text(data.terms, data.history))
 
 
 @VERBS.add("checkpoints", "a run's checkpoints, the best first", RUN)

@@ -1,7 +1,6 @@
 """Looking into a hotspot: `runs episodes`, `runs solve`, `runs watch` and `runs clip`."""
 
 import argparse
-from pathlib import Path
 
 from fctui.cli.replay import EPISODE_FLAGS
 from fctui.cli.runs.places import PLACE_FLAGS, bucket_of, level_of
@@ -16,8 +15,8 @@ from fctui.core.base.files import check_output, typed_path
 from fctui.core.base.text import printable
 from fctui.core.control.hotspot_search import solve_hotspot
 from fctui.core.runs.episodes import Episode
+from fctui.core.runs.labels import terms_for
 from fctui.core.runs.requests import Practise
-from fctui.core.trainers.descriptor import trainer_named
 from fctui.core.trainers.replay_protocol import Replay, open_player
 
 VERBS = Verbs()
@@ -34,9 +33,8 @@ _KEYS = ("id", "timesteps", "level", "outcome", "start", "start_pos", "end_pos",
 )
 def _episodes(args: argparse.Namespace) -> None:
     config = args.target.config()
-    history = History.of(
-        args.target, trainer_named(config.trainer).good_outcomes, may_write=not config.is_foreign
-    )
+    terms = terms_for(config)
+    history = History.of(args.target, terms.good_outcomes, may_write=not config.is_foreign)
     history.update()
     level = level_of(args) or next(iter(history.furthest), "")
     episodes = history.ended_in(level, *bucket_of(args), args.limit)
@@ -45,8 +43,8 @@ def _episodes(args: argparse.Namespace) -> None:
         [_facts_of(each) for each in episodes],
         ("EPISODE", "STEP", "CAUSE", "FROM", "END"),
         [
-            (each.id or "-", f"{each.timesteps:,}", each.cause, f"{each.start_pos:g}", f"{each.end_pos:g}")
-            for each in episodes
+            (e.id or "-", f"{e.timesteps:,}", terms.label(e.cause), f"{e.start_pos:g}", f"{e.end_pos:g}")
+            for e in episodes
         ],
         "No episode ended badly there",
     )
@@ -92,14 +90,14 @@ def _watch(args: argparse.Namespace) -> None:
     "clip",
     "write a training episode's end, or a checkpoint's play, to a file",
     *_REPLAY_FLAGS,
-    argument("file", type=Path, metavar="FILE", help="its ending chooses the format, such as .gif"),
+    argument("file", type=typed_path, metavar="FILE", help="its ending chooses the format, such as .gif"),
     switch("--whole", help="all of a training episode, not just its end"),
     FORCE,
 )
 def _clip(args: argparse.Namespace) -> None:
     from fctui.core.base.video import VIDEO_ENDINGS, write_video
 
-    path, replay = typed_path(args.file).absolute(), _replay_of(args)
+    path, replay = args.file.absolute(), _replay_of(args)
     check_output("FILE", path, force=args.force)
     player = open_player(replay)
     opened = player.switch("best")
@@ -111,8 +109,4 @@ def _clip(args: argparse.Namespace) -> None:
     else:
         endings = dict.fromkeys(opened.exports + VIDEO_ENDINGS)
         raise InputError(f"{args.file} must end in {' or '.join(endings)}")
-    _report(args, path, {"title": opened.title})
-
-
-def _report(args: argparse.Namespace, path: Path, details: dict[str, object]) -> None:
-    print_result(args.json, {"path": str(path), **details}, f"Wrote {path}")
+    print_result(args.json, {"path": str(path), "title": opened.title}, f"Wrote {path}")

@@ -60,6 +60,6 @@ def start(args: argparse.Namespace) -> Sweep | None:
     sweep, needs = control.check_sweep(spec, runs_dir, name, cluster)
     runs = spec.trials * len(spec.seeds)
     trials = counted(spec.trials, "trial")
-    message = f"The sweep {sweep.name} is sound: {trials} in {runs} runs, each with {needs}"
+    message = f"The sweep {sweep.name} is valid: {trials} in {counted(runs, 'run')}, each with {needs}"
     print_result(args.json, {"name": sweep.name, "trials": spec.trials, "runs": runs}, message)
     return None

@@ -10,7 +10,7 @@ from fctui.xiangqi.mcts.distributed.torchrun import launched_ranks
 CONFIG_HELP = "a LightZero .py config, which is read and never run; or TOML, YAML or JSON, nested or flat"
 
 
-ARGUMENTS = [*training_flags(TRAINER, CONFIG_HELP)]
+ARGUMENTS = training_flags(TRAINER, CONFIG_HELP)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -74,7 +74,7 @@ class ProfileMakerScreen(Screen[Values | None]):
 
     def __init__(self, runs_dir: Path) -> None:
         super().__init__()
-        self._pad, self._pacer = Gamepad(self.app), FrameThrottle(self.app)
+        self._pad, self._throttle = Gamepad(self.app), FrameThrottle(self.app)
         self._title, self._frame_view = TitleBar("profile maker"), FrameView()
         self._draft, self._watch, self._messages = DraftPanel(), WatchPanel(), Messages(self._pad)
         self._game: Child[Answer] | None = None
@@ -115,7 +115,7 @@ class ProfileMakerScreen(Screen[Values | None]):
             self._pause(False)
 
     def terminal_answered(self) -> None:
-        self._pacer.answered()
+        self._throttle.answered()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action == "leave" or bool(self._draft.entries)
@@ -179,7 +179,7 @@ class ProfileMakerScreen(Screen[Values | None]):
 
     async def _leave(self, result: Values | None) -> None:
         self._pause(True)
-        await self._pacer.drain()
+        await self._throttle.drain()
         if self.is_active:
             self.dismiss(result)
 
@@ -270,4 +270,4 @@ class ProfileMakerScreen(Screen[Values | None]):
         self._frame_view.show(frame.image)
         for panel in (self._draft, self._watch, self._messages):
             panel.redraw()
-        await self._pacer.pace(self)
+        await self._throttle.pace(self)

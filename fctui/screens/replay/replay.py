@@ -56,7 +56,7 @@ class ReplayScreen(Screen[str | None]):
         super().__init__()
         self._replay = replay
         self._notice = Static("Starting the player…", markup=False, id="notice")
-        self._view, self._pacer = ReplayView(), FrameThrottle(self.app)
+        self._view, self._throttle = ReplayView(), FrameThrottle(self.app)
         self._mode = replay.mode
         self._applicable: set[str] = set()
         self._client: PlayerClient | None = None
@@ -91,7 +91,7 @@ class ReplayScreen(Screen[str | None]):
             event.prevent_default()
 
     def terminal_answered(self) -> None:
-        self._pacer.answered()
+        self._throttle.answered()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return (
@@ -231,7 +231,7 @@ class ReplayScreen(Screen[str | None]):
             self._client.wake()
 
     def _wanted_size(self) -> Look | None:
-        scale = self._pacer.scale if self.client.playhead.moves else 1
+        scale = self._throttle.scale if self.client.playhead.moves else 1
         return self._view.room(scale) if self.is_active else None
 
     def _draw(self) -> None:
@@ -260,7 +260,7 @@ class ReplayScreen(Screen[str | None]):
         self.workers.cancel_group(self, "player")
         if self._client:
             self._client.pad.stop()
-        await self._pacer.drain()
+        await self._throttle.drain()
         while self in self.app.screen_stack[:-1]:  # help or the palette is open on top
             await self.app.pop_screen()
         if self.is_active:
@@ -274,7 +274,7 @@ class ReplayScreen(Screen[str | None]):
         except OSError as error:
             self._leave(cause_of(error))
             return
-        await self._pacer.pace(self, moving=False)  # measure the latency while the player starts
+        await self._throttle.pace(self, moving=False)  # measure the latency while the player starts
         answer = await client.open()
         if isinstance(answer, Opened) and answer.in_window:
             title = printable(answer.title)
@@ -301,4 +301,4 @@ class ReplayScreen(Screen[str | None]):
 
     async def _paint(self) -> None:
         self._draw()
-        await self._pacer.pace(self, moving=self.client.playhead.moves)
+        await self._throttle.pace(self, moving=self.client.playhead.moves)

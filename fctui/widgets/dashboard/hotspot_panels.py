@@ -25,9 +25,7 @@ def _merged(spots: list[Hotspot]) -> Hotspot:
 
 
 def hotspot_strip(shown: tuple[EpisodeStats, str] | None, width: int, height: int) -> list[Line]:
-    """Draw a level's hotspots. A bar's height is its failure count, its fill the causes, and the row beneath
-    its failure rate.
-    """
+    """Draw a level's hotspots as bars of failures, filled by cause, with their failure rates beneath."""
     stats, level = shown or (None, "")
     if stats is None or not ((spots := stats.spots_in(level)) or stats.furthest.get(level)):
         return centred("The places where episodes fail will show here.", width, height)

@@ -47,13 +47,13 @@ class TrialList(RowList[RankedTrial]):
         return f"   # state     {goal} {fit(seeds, room)}  {names}", lines
 
 
-def _spread(standing: RankedTrial, low: float, high: float, width: int) -> Line:
+def _spread(trial: RankedTrial, low: float, high: float, width: int) -> Line:
     """Draw a line from the worst seed to the best, with the mean marked, on the whole sweep's scale."""
-    if standing.mean is None:
+    if trial.mean is None:
         return [(" " * width, "")]
     first, mean, last = (
         round((score - low) / (high - low or 1) * (width - 1))
-        for score in (min(standing.scores), standing.mean, max(standing.scores))
+        for score in (min(trial.scores), trial.mean, max(trial.scores))
     )
     whisker = "─" * (mean - first) + "●" + "─" * (last - mean)
     return [("·" * first, "faint"), (whisker, "bold secondary"), ("·" * (width - 1 - last), "faint")]

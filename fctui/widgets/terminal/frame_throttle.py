@@ -25,8 +25,7 @@ async def painted(widget: Widget) -> None:
 
 
 class FrameThrottle:
-    """Follows each frame with a cursor position query, which the terminal answers once it has drawn the
-    frame.
+    """Follows each frame with a cursor position query, which the terminal answers after drawing it.
 
     The pty, SSH and TCP would buffer seconds of frames, and the effect of a key would queue behind them.
     Waiting for the replies keeps one frame in flight, or two on a fast connection.
