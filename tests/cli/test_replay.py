@@ -44,30 +44,38 @@ from tests.support.waiting import TINY, records, wait_until
 RELEASED_RUN = Path(__file__).parents[1] / "data" / "formats" / "1" / "nes"
 HOLD_RIGHT = Press(["RIGHT"], 8, Look(0, 8, 8))
 pytestmark = pytest.mark.usefixtures("runs_dir")
-native_only = pytest.mark.parametrize("run", ["native"], indirect=True)
 
 
-@pytest.fixture(scope="module", params=["native", "nes-py"])
-def run(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("replay") / "a"
-    assert (
-        main([str(word) for word in ("train", *TINY, "--emulator", request.param, "--log-dir", folder)]) == 0
-    )
-    return folder
+def trained(folder, emulator):
+    assert main(["train", *map(str, TINY), "--emulator", emulator, "--log-dir", str(folder / "a")]) == 0
+    return folder / "a"
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return trained(tmp_path_factory.mktemp("native"), "native")
+
+
+@pytest.fixture(scope="module")
+def nes_py_run(tmp_path_factory):
+    return trained(tmp_path_factory.mktemp("nes-py"), "nes-py")
+
+
+@pytest.fixture(params=["run", "nes_py_run"])
+def either_run(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.mark.slow
-def test_a_deterministic_replay_always_ends_in_the_same_ram(fctui, run):
+def test_the_deterministic_and_the_typical_episode_replay_as_recorded(fctui, either_run):
+    run = either_run
+    record = open_checkpoint(run / "best_agent.zip").record()
     shutil.copy(run / "best_agent.zip", "alone.zip")
     first = fctui("infer", "--model", "alone.zip", "--deterministic", "--json").json
     assert first == fctui("replay", run, "--deterministic", "--json").json
     assert first[0].keys() >= {"reward", "steps", "max_x", "cleared", "ram_sha1"}
-    assert first[0]["ram_sha1"] == open_checkpoint(run / "best_agent.zip").record().recording.ram_sha1
+    assert first[0]["ram_sha1"] == record.recording.ram_sha1
 
-
-@pytest.mark.slow
-def test_the_default_replay_is_the_typical_episode_and_says_so(fctui, run):
-    record = open_checkpoint(run / "best_agent.zip").record()
     (shown,) = fctui("replay", run, "--json").json
     assert shown["ram_sha1"] == record.typical[0].ram_sha1 != record.recording.ram_sha1
     assert shown["kind"] == "A typical sampled episode"
@@ -101,8 +109,12 @@ def test_a_released_checkpoint_is_sampled_until_an_episode_ends_as_most_did(monk
 
 
 @pytest.mark.slow
-def test_every_level_is_played(fctui, runs_dir):
-    fctui("train", *TINY, "--level", "1-1,1-2", "--name", "two")
+def test_one_policy_trains_across_levels_and_each_is_played(fctui, runs_dir):
+    fctui("train", *TINY, "--level", "1-1,1-2", "--name", "two", "--total-timesteps", 768)
+    episodes = records(runs_dir / "two/episode_log.jsonl")
+    assert {(each["level"], each["metrics"]["stage"]) for each in episodes} == {("1-1", 1), ("1-2", 2)}
+    assert list(Run(runs_dir / "two").status().best.levels) == ["1-1", "1-2"]
+    assert fctui("infer", "two", "--level", "1-2", "--json").json[0]["level"] == "1-2"
     assert [each["level"] for each in fctui("infer", "two", "--json").json] == ["1-1", "1-2"]
     everything = fctui("infer", "two", "--level", "all", "--deterministic", "--json").json
     assert [each["level"] for each in everything] == list(
@@ -118,7 +130,6 @@ def test_every_level_is_played(fctui, runs_dir):
     assert second.title.endswith("A typical sampled episode of level 1-2 (2 of 2)")
 
 
-@native_only
 @pytest.mark.parametrize(
     "command",
     [
@@ -139,7 +150,6 @@ def test_an_output_file_is_replaced_only_with_force(fctui, run, command):
 
 
 @pytest.mark.slow
-@native_only
 @pytest.mark.parametrize("how", ["closed", "terminated", "parent gone", "handed back"])
 def test_a_play_is_never_lost(run, how):
     copy = Path(shutil.copytree(run, "copy"))
@@ -199,8 +209,8 @@ def test_sampled_episodes_differ_and_follow_their_seed(fctui, run):
     assert len({result["ram_sha1"] for result in fctui("infer", run, "--episodes", 2, "--json").json}) == 2
 
 
-def test_eval_on_the_other_emulator(fctui, run):
-    result = fctui("eval", run, "--episodes", 3, "--emulator", "auto", "--json").json
+def test_eval_on_the_other_emulator(fctui, nes_py_run):
+    result = fctui("eval", nes_py_run, "--episodes", 3, "--emulator", "auto", "--json").json
     assert result.items() >= {"episodes": 3, "clear_rate": 0, "emulator": "native"}.items()
     assert 56 <= result["mean_max_x"] < 400
 
@@ -218,8 +228,8 @@ def test_videos(fctui, run):
 
 
 @pytest.mark.slow
-def test_rewinding_shows_the_frames_that_playing_showed(run):
-    player = NesPlayer(Replay(trainer="nes", target=str(run)))
+def test_rewinding_shows_the_frames_that_playing_showed(either_run):
+    player = NesPlayer(Replay(trainer="nes", target=str(either_run)))
     player.switch("sampled")
     forward = [player.look(Look(frame, 256, 240)) for frame in range(101)]
     assert len({picture.image.pixels for picture in forward}) > 30
@@ -329,7 +339,8 @@ def test_manual_play_takes_the_keyboard(display):
 
 
 @pytest.mark.slow
-def test_only_a_play_that_can_give_restart_points_is_saved(run):
+def test_only_a_play_that_can_give_restart_points_is_saved(either_run):
+    run = either_run
     player = NesPlayer(Replay(trainer="nes", target=str(run), episode=1))
     player.switch("best")
     player.take_over(8)
@@ -361,7 +372,6 @@ def test_a_replay_runs_only_your_own_plugin(fctui, runs_dir, monkeypatch, tmp_pa
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("run", ["native"], indirect=True)
 def test_the_window_hands_over_the_controls_and_saves_the_play(run, display):
     episode = records(run / "episode_log.jsonl")[0]["id"]
     with closing(

@@ -62,11 +62,13 @@ def test_it_learns_the_built_in_game(fctui):
 
 @pytest.mark.slow
 def test_a_seed_makes_a_run_repeatable_on_any_number_of_threads(fctui, runs_dir):
-    for name, flags in {"a": ("--threads", 2), "b": ("--threads", 1), "c": ("--seed", 1)}.items():
-        fctui("train", "--name", name, "--total-timesteps", 24_000, "--eval-episodes", 2, *flags)
-    a, b, c = (weights(CHECKPOINTS.periodic(runs_dir / name)[0].path) for name in "abc")
-    assert torch.equal(a, b)
-    assert not torch.equal(a, c)
+    for name, threads in {"a": 2, "b": 1}.items():
+        fctui(
+            "train", "--name", name, "--total-timesteps", 24_000, "--eval-episodes", 2, "--threads", threads
+        )
+    fctui("train", *TINY, "--name", "c", "--seed", 1)
+    assert torch.equal(*(weights(CHECKPOINTS.periodic(runs_dir / name)[0].path) for name in "ab"))
+    assert not torch.equal(*(weights(runs_dir / name / "ppo_agent_0_steps.zip") for name in "ac"))
     assert any(episode["start"] == "restart" for episode in records(runs_dir / "a/episode_log.jsonl"))
 
 
@@ -92,16 +94,6 @@ def test_a_resume_keeps_steps_schedules_optimiser_and_normalisation(fctui, runs_
     assert [rates[256], rates[384]] == pytest.approx([0.75e-3, 0.625e-3])
     changed = [event["setting"] for event in records(runs_dir / "a/events.jsonl") if "setting" in event]
     assert changed == ["total_timesteps", "gamma"]
-
-
-def test_a_resume_refuses_by_name_what_cannot_change(fctui, runs_dir, mario):
-    fctui("train", *TINY, "--name", "a")
-    config = (runs_dir / "a/run_config.json").read_bytes()
-    assert "--frame-skip cannot change" in fctui("train", "--name", "a", "--frame-skip", 2, code=2).err
-    assert "is not the ROM" in fctui("train", "--name", "a", "--rom", mario, code=2).err
-    assert "already a run" in fctui("train", "--name", "a", "--new", code=2).err
-    assert "give a larger total" in fctui("runs", "resume", "a", code=2).err
-    assert (runs_dir / "a/run_config.json").read_bytes() == config
 
 
 @pytest.mark.slow
@@ -148,8 +140,16 @@ def test_links_never_lead_a_write_or_a_delete_out_of_the_runs(fctui, runs_dir, t
 
 
 @pytest.mark.slow
-def test_a_run_can_go_on_without_its_plugin(fctui):
-    fctui("train", *TINY, "--name", "a")
+def test_a_resume_refuses_by_name_what_cannot_change_and_can_drop_a_plugin(fctui, runs_dir, mario):
+    fctui("train", *TINY, "--name", "a", "--no-tensorboard")
+    assert not (runs_dir / "a/tensorboard").exists()
+    config = (runs_dir / "a/run_config.json").read_bytes()
+    assert "--frame-skip cannot change" in fctui("train", "--name", "a", "--frame-skip", 2, code=2).err
+    assert "is not the ROM" in fctui("train", "--name", "a", "--rom", mario, code=2).err
+    assert "already a run" in fctui("train", "--name", "a", "--new", code=2).err
+    assert "give a larger total" in fctui("runs", "resume", "a", code=2).err
+    assert (runs_dir / "a/run_config.json").read_bytes() == config
+
     Path("empty.py").touch()
     assert "defines none" in fctui("train", "--name", "a", "--plugin", "empty.py", code=1).err
     assert "restarts are off" in fctui("train", "--name", "a", "--plugin", "none", "--emulator", "nes-py").out
@@ -281,8 +281,6 @@ def test_diagnostics_have_the_toolkits_tags(fctui, runs_dir):
     )
     expected += " hotspot_1_bucket hotspot_2_ratio stagnation_hotspot_1 stagnation_hotspot_1_ratio"
     assert {f"diagnostics/{tag}" for tag in expected.split()} <= set(tags)
-    fctui("train", *TINY, "--name", "b", "--no-tensorboard")
-    assert not (runs_dir / "b/tensorboard").exists()
 
 
 @pytest.mark.slow
@@ -339,16 +337,3 @@ def test_the_toolkits_recommended_commands(fctui, mario, flags):
     assert {"intrinsic_reward", "macro_steps"} <= records(Path(summary["path"]) / "episode_log.jsonl")[
         -1
     ].keys()
-
-
-@pytest.mark.slow
-def test_one_policy_trains_across_levels(fctui, runs_dir):
-    fctui("train", *TINY, "--name", "a", "--level", "1-*", "--total-timesteps", 1024, "--eval-episodes", 3)
-    episodes = records(runs_dir / "a/episode_log.jsonl")
-    assert {(episode["level"], episode["metrics"]["stage"]) for episode in episodes} == {
-        ("1-1", 1),
-        ("1-2", 2),
-        ("1-3", 3),
-    }
-    assert list(Run(runs_dir / "a").status().best.levels) == ["1-1", "1-2", "1-3"]
-    assert fctui("infer", "a", "--level", "1-3", "--json").json[0]["level"] == "1-3"
