@@ -1,143 +1,139 @@
-"""Random kills of real runs, spread over the trainers: python -m benchmarks.kills [--kills 100]
+"""Random kills of every kind of run: python -m benchmarks.kills [KIND ...] [--kills 1000]
 
-Each run is detached, killed with SIGKILL, audited and resumed, over and over. Two kills in five are aimed at
-a checkpoint that is being written, and one in five at the start-up. The others come at a random moment.
+Each run is detached, killed with SIGKILL, audited and resumed, ten times, and then a new one takes its place.
+Two kills in five are aimed at a file that is being saved, and one in five at the start-up. The others come at
+a random moment. Each run's result is stored in --folder, so the same command continues an interrupted one.
 """
 
 import argparse
-import json
+import contextlib
+import io
 import os
 import random
-import shlex
 import signal
-import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
-from fctui.common.tensor_files import read_arrays
+from benchmarks.audit import Audit, beginning_of, is_saving, records_in, saved_step, until
+from benchmarks.commands import kept, print_table
+from benchmarks.run_kinds import KINDS, command_of, start_script
+from fctui.cli import main
 from fctui.core.base.files import leftovers
-from fctui.core.control.evaluation import checkpoints_of
-from fctui.core.runs.folder import Run
-from fctui.nes.checkpoints.format import open_checkpoint
+from fctui.core.control import jobs
+from fctui.core.launch.campaign_process import CampaignProcess
+from fctui.core.runs.folder import list_runs
 
-COMMANDS = {
-    "nes": "train --num-envs 4 --n-steps 32 --max-episode-steps 25 --eval-episodes 2 --checkpoint-freq 2048",
-    "xiangqi": "xiangqi train --no-cuda --num-channels 16 --num-simulations 4 --collector-env-num 16"
-    " --n-episode 8 --batch-size 32 --replay-ratio 0.02 --starts mating --endgame-steps 12"
-    " --replay-buffer-size 5000 --eval-freq 50 --n-evaluator-episode 4 --checkpoint-seconds 0.3",
-    "morph": "morph train --env-name robo-sumo-ants --num-envs 8 --min-batch-size 256 --mini-batch-size 128"
-    " --num-optim-epoch 1 --eval-batch-size 1 --save-model-interval 8 --control-log-std 1",
-}
-"""Small and endless runs that save several times a second."""
-PATIENCE = 120
+KILLS_OF_A_RUN = 10
+COLUMNS = ("Kills", "During a save", "Starts seen to train", "Episodes")
 
 
-def command_of(trainer):
-    return [*shlex.split(COMMANDS[trainer]), "--threads", "1", "--total-timesteps", "1e9"]
+def fctui(*words):
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(said := io.StringIO()):
+        assert main([str(word) for word in words]) == 0, said.getvalue()
 
 
-def until(condition, pause=0.02):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(pause)
-    return result
+class Victim:
+    """One run, or one campaign's runs, in `runs/`."""
 
+    def __init__(self, kind, chance):
+        self.kind, self.chance, self.tally = kind, chance, Counter()
+        self.runs_dir, self.saved = Path("runs").absolute(), {}
+        KINDS[kind].write_sources(fctui)
 
-def whole_lines(path):
-    return path.read_bytes().rpartition(b"\n")[0] if path.exists() else b""
+    def go_on(self):
+        """Start or resume it. A script's run cannot be resumed, so the script is started again."""
+        self.saved = {run: saved_step(run) for run in list_runs(self.runs_dir)}
+        if self.kind == "script":
+            self.script = start_script(self.runs_dir, "run")
+        elif self.saved:
+            fctui("runs", "resume", "run")
+        else:
+            fctui(*command_of(self.kind), "--name", "run", "--detach")
 
+    def live_runs(self):
+        return [run for run in list_runs(self.runs_dir) if run.status().live]
 
-def records_in(path):
-    """Without the half lines of killed writers."""
-    records = []
-    for line in whole_lines(path).splitlines():
-        if line.endswith(b"}") and line.count(b"{") == line.count(b"}"):
-            records.append(json.loads(line))
-    return records
+    def await_training(self):
+        """Return the run that trains, once it does. A campaign may go on to its next level meanwhile."""
 
+        def training():
+            failed = [
+                run.status().cause for run in list_runs(self.runs_dir) if run.status().state == "failed"
+            ]
+            assert not failed, failed
+            for run in self.live_runs():
+                if began := beginning_of(run, run.status().attempt):
+                    assert began["timesteps"] == self.saved.get(run, 0), (began, self.saved)
+                    return run
+            return None
 
-def is_saving(run):
-    return any(name[0] == "." and name.endswith((".zip", ".safetensors")) for name in os.listdir(run.path))  # noqa: PTH208
+        run = until(training)
+        self.tally["Starts seen to train"] += 1
+        return run
 
-
-class Audit:
-    """What a run has written so far, none of which may ever be lost."""
-
-    def __init__(self, run):
-        self.run = run
-        logs = (run.episode_log, run.metric_log, run.event_log, run.train_log)
-        self.logs = {log: whole_lines(log) for log in logs}
-        self.checkpoints = {file.path for file in checkpoints_of(run)}
-
-    def check(self):
-        for log, lines in self.logs.items():
-            assert whole_lines(log).startswith(lines), f"{log} has lost a line"
-        present = {file.path for file in checkpoints_of(self.run)}
-        assert self.checkpoints <= present, f"lost {self.checkpoints - present}"
-        for path in present:
-            (open_checkpoint if path.suffix == ".zip" else read_arrays)(path)
-        ids = [episode["id"] for episode in records_in(self.run.episode_log)]
-        assert ids == list(range(1, len(ids) + 1)), "an episode is missing or doubled"
-
-
-def beginning_of(run, attempt):
-    """The event with which an attempt began to train."""
-    events = (event for event in records_in(run.event_log) if event["event"] in ("started", "resumed"))
-    return next((event for event in events if event["attempt"] == attempt), None)
-
-
-def kill_repeatedly(runs_dir, trainer, kills, chance, tally):
-    def fctui(*words):
-        command = [sys.executable, "-m", "fctui", "--runs-dir", runs_dir, *words]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-
-    def await_training():
-        attempt = run.status().attempt
-        began = until(lambda: beginning_of(run, attempt) or not run.status().live)
-        assert began is not True, run.status().cause
-        assert began["timesteps"] == newest, f"went on from step {began['timesteps']}, not {newest}"
-        tally["starts that were seen to train"] += 1
-
-    run, newest = Run(runs_dir / trainer), 0
-    fctui(*command_of(trainer), "--name", trainer, "--detach")
-    for _ in range(kills):
-        pid, aim = run.status().pid, chance.choice(["start", "save", "save", "any", "any"])
-        if aim != "start":
-            await_training()
-        time.sleep(chance.uniform(0, 1.5))
-        before = Audit(run)
-        if aim == "save":
-            until(lambda: is_saving(run), pause=0.0002)
+    def kill(self):
+        pid = until(lambda: next((run.status().pid for run in self.live_runs()), None))
+        aim = self.chance.choice(["start", "save", "save", "any", "any"])
+        run = None if aim == "start" else self.await_training()
+        time.sleep(self.chance.uniform(0, 1.5))
+        before = [Audit(each) for each in list_runs(self.runs_dir)]
+        if aim == "save" and self.kind != "script" and run.status().live:
+            jobs.pause(run)  # which saves
+            until(lambda: is_saving(run) or run.status().state != "running", pause=0.0002)
+        live = self.live_runs()
         os.kill(pid, signal.SIGKILL)
-        until(lambda: not run.status().live)
-        assert run.status().state == "lost", run.status()
-        before.check()
-        after, newest = Audit(run), max((file.timesteps for file in checkpoints_of(run)), default=0)
-        tally["kills"] += 1
-        tally["kills in the middle of a save"] += any(p.suffix != ".json" for p in leftovers(run.path))
-        fctui("runs", "resume", trainer)
-        after.check()
-    await_training()
-    fctui("runs", "stop", trainer)
-    assert run.status().state == "stopped" and not leftovers(run.path)
-    after.check()
-    tally["checkpoints"] += len(checkpoints_of(run))
-    tally["episodes"] += len(records_in(run.episode_log))
+        until(lambda: not self.live_runs() and not CampaignProcess(self.runs_dir, "run").is_running)
+        if self.kind == "script":
+            self.script.wait()
+        ends = ("lost", "finished") if self.kind == "campaign" else ("lost",)
+        assert all(each.status().state in ends for each in live), [each.status() for each in live]
+        for audit in before:
+            audit.check()
+        self.tally.update({"Kills": 1, "During a save": any(map(is_saving, live))})
+
+    def kill_repeatedly(self):
+        self.go_on()
+        for _ in range(KILLS_OF_A_RUN):
+            self.kill()
+            after = [Audit(each) for each in list_runs(self.runs_dir)]
+            self.go_on()
+            for audit in after:
+                audit.check()
+        self.await_training()
+        run = until(self.live_runs)[0]
+        fctui("runs", "stop", run.name if self.kind == "script" else "run")
+        assert not self.live_runs() and not leftovers(run.path)
+        for audit in after:
+            audit.check()
+            self.tally["Episodes"] += len(records_in(audit.run.episode_log))
+        return self.tally
+
+
+def tally_of(kind, seed):
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        victim = Victim(kind, random.Random(f"{kind} {seed}"))
+        try:
+            return victim.kill_repeatedly()
+        finally:
+            for run in victim.live_runs():
+                os.kill(run.status().pid, signal.SIGKILL)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--kills", type=int, default=100)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("kinds", nargs="*", default=list(KINDS), metavar="KIND", help=", ".join(KINDS))
+    parser.add_argument("--kills", type=int, default=1000, help=f"over all {len(KINDS)} kinds")
+    parser.add_argument("--folder", type=Path, default=Path("build/kills"))
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        for index, name in enumerate(COMMANDS):
-            tally, share = Counter(), len(range(index, args.kills, len(COMMANDS)))
-            kill_repeatedly(Path(scratch), name, share, random.Random(args.seed + index), tally)
-            print(
-                f"{name}: nothing lost;", ", ".join(f"{n:,} {what}" for what, n in tally.items()), flush=True
-            )
+    args.folder.mkdir(parents=True, exist_ok=True)
+    tallies = {kind: Counter() for kind in args.kinds}
+    for seed in range(max(1, args.kills // KILLS_OF_A_RUN // len(KINDS))):
+        for kind, tally in tallies.items():
+            tally.update(kept(args.folder.absolute() / f"{kind}-{seed}.json", partial(tally_of, kind, seed)))
+    tallies["all"] = sum(tallies.values(), Counter())
+    print_table(
+        ("Kind", *COLUMNS), ((kind, *(its[each] for each in COLUMNS)) for kind, its in tallies.items())
+    )

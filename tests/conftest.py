@@ -23,6 +23,15 @@ settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--sequences", type=int, default=1, help="random sequences for each kind of run")
+
+
+def pytest_generate_tests(metafunc):
+    if "sequence" in metafunc.fixturenames:
+        metafunc.parametrize("sequence", range(metafunc.config.getoption("sequences")))
+
+
 @pytest.fixture(autouse=True)
 def user_config_file(tmp_path_factory, monkeypatch):
     """Not yet written, and never the developer's own."""

@@ -70,7 +70,7 @@ class Settings:
         change="fixed", choices=("auto", MULTI_AGENT, MULTI_EVO, SELF_PLAY))
     frozen_agents: str | None = setting(
         None, "An agent that does not learn: 1=RUN, 1=FILE, 1=FILE:0 for that file's agent 0, or just 1.",
-        "Opponents", change="fixed")
+        "Opponents", change="fixed", suggestions=("0", "1"), names_run=True)
     use_opponent_sample: bool = setting(False, "Play against earlier checkpoints.", "Opponents")
     delta: float = setting(
         0.5, "Past opponents skip this share of epochs: 0 uses all, 1 the latest.", "Opponents",

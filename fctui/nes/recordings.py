@@ -82,18 +82,8 @@ class Recording(msgspec.Struct, kw_only=True):
 
     def resets(self) -> set[int]:
         """Return the frames before which the reset button is pressed. The first after the start is 1."""
-        before = len(start_route(self.start))
+        before = len(self.start.route_buttons())
         return {frame - before + 1 for frame in self.start.resets if frame >= before}
-
-    def writes(self) -> dict[int, list[tuple[int, int]]]:
-        """Return what is written to RAM before each frame, counted as for `resets`."""
-        before = len(start_route(self.start))
-        return {frame - before + 1: writes for frame, writes in self.start.writes_by_frame().items()}
-
-
-def start_route(start: Start) -> Bytes:
-    """Return the buttons of each frame of `start.route`."""
-    return np.frombuffer(zlib.decompress(start.route) if start.route else b"", np.uint8)
 
 
 def check_start_route(start: Start) -> None:

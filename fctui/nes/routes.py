@@ -12,12 +12,12 @@ from msgspec.structs import replace
 
 from fctui.core.base.errors import InputError
 from fctui.core.base.files import read_json
-from fctui.nes.emulators.consoles import FRAMES_PER_SECOND, Bytes, Start
+from fctui.nes.emulators.consoles import FRAMES_PER_SECOND, Bytes, ResetsAndWrites, Start
 from fctui.nes.emulators.native import NativeConsoles
 from fctui.nes.env.game_setup import Game
 from fctui.nes.games.expressions import Reading
 from fctui.nes.games.profile import Profile
-from fctui.nes.recordings import MAX_FRAMES, Recording, pack_inputs, ram_sha1, start_route
+from fctui.nes.recordings import MAX_FRAMES, Recording, pack_inputs, ram_sha1
 from fctui.nes.settings import EnvSettings
 
 ENDING = ".play"
@@ -132,7 +132,7 @@ def unplayed_route(
 
 def frames_after_start_inputs(route: Recording) -> tuple[Bytes, int]:
     """Return the buttons of every frame after `start.inputs`, and how many of them belong to the start."""
-    lead_in = start_route(route.start) if route.start.route else np.zeros(1, np.uint8)
+    lead_in = route.start.route_buttons() if route.start.route else np.zeros(1, np.uint8)
     parts = [lead_in[:-1], np.zeros(route.idle_frames, np.uint8), lead_in[-1:], route.frame_buttons()]
     return np.concatenate(parts), len(lead_in) + route.idle_frames
 
@@ -162,12 +162,11 @@ def level_route(route: Recording, visit: Visit) -> Recording:
 
 def play_frames(console: NativeConsoles, route: Recording) -> Iterator[int]:
     """Play a route on one console. Yield the frame's number at the start, and after each frame."""
-    console.restart(np.ones(1, np.bool_), route.start, np.array([route.idle_frames], np.int32), draw=False)
+    console.restart_all(route.start, route.idle_frames)
     yield 0
-    resets, one_frame = route.resets(), np.ones(1, np.int32)
+    changes, one_frame = ResetsAndWrites(route.start), np.ones(1, np.int32)
     for frame, buttons in enumerate(route.frame_buttons().reshape(-1, 1), 1):
-        if frame in resets:
-            console.batch.reset(0)
+        changes.apply(console, frame)
         console.step(buttons, one_frame, draw=False)
         yield frame
 

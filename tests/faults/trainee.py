@@ -14,7 +14,8 @@ from contextlib import suppress
 
 import psutil
 
-from benchmarks.kills import COMMANDS, Audit, beginning_of, command_of
+from benchmarks.audit import Audit, beginning_of
+from benchmarks.run_kinds import command_of
 from fctui.cli import main
 from fctui.core.base.files import leftovers
 from fctui.core.control import jobs
@@ -24,14 +25,14 @@ from fctui.core.trainers.descriptor import trainer_named
 from fctui.core.worker import session
 from tests.support.waiting import wait_until
 
-TRAINERS = list(COMMANDS)
+TRAINERS = ["nes", "xiangqi", "morph"]
 SOONER = {"nes": ("--checkpoint-freq", 512)}  # every start waits for a checkpoint
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(
     [
         *(trainer_named(name).train.partition(":")[0] for name in TRAINERS),
         "torch._dynamo",
-        "benchmarks.kills",
+        "benchmarks.audit",
         "pytest",
     ]
 )

@@ -9,9 +9,8 @@ from fctui.cli.shared.parsing import number
 from fctui.core.base.errors import InputError
 from fctui.core.base.files import typed_path
 from fctui.core.base.machine import has_nvidia_gpu
-from fctui.core.trainers.settings import Field, Values, build
+from fctui.core.trainers.settings import Field, Values
 from fctui.morph.descriptor import TRAINER
-from fctui.morph.settings import Settings
 
 _USE_CUDA = Field("use_cuda", "switch", True, False, "", "")
 
@@ -39,9 +38,8 @@ ARGUMENTS = [
 
 
 def run(args: argparse.Namespace) -> None:
-    from fctui.morph.locate import checkpoint_at, locate, split_agent
+    from fctui.morph.locate import checkpoint_at, locate
     from fctui.morph.run_checks import steps_in_another_game
-    from fctui.morph.scene_setup import frozen_seat
 
     values = training.settings_from(args, TRAINER)
     values |= _device(args, values)
@@ -56,10 +54,6 @@ def run(args: argparse.Namespace) -> None:
         values["init_from"] = str(checkpoint_at(args.runs_dir / values["init_from"]).path)
     if values.get("init_from") and _counts_epochs(args):
         values["total_timesteps"] += steps_in_another_game(values)
-    # A run's name means one under --runs-dir, which the trainer's own checks do not know of.
-    frozen = frozen_seat(build(Settings, values))
-    if frozen and frozen[1] and (args.runs_dir / split_agent(frozen[1])[0]).is_dir():
-        values["frozen_agents"] = f"{frozen[0]}={args.runs_dir / frozen[1]}"
     training.train(args, TRAINER, values)
 
 

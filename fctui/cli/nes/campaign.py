@@ -2,7 +2,7 @@
 
 Each level is an ordinary run, named NAME-LEVEL. Ctrl-C, or stopping the current run, stops the campaign;
 the same command, or `fctui runs resume NAME`, resumes it. A new campaign is --guided if the game allows that,
-unless you give --no-guided.
+unless you give --no-guided. With --queue or --cluster, as many levels train at once as there is room for.
 """
 
 import argparse
@@ -10,16 +10,16 @@ from dataclasses import replace
 
 from fctui.cli.shared.output import print_json, print_notes, print_progress, print_table
 from fctui.cli.shared.parsing import argument
-from fctui.cli.shared.queue_flags import DETACH, time_limit_flag
+from fctui.cli.shared.queue_flags import CLUSTER, DETACH, QUEUE, cluster_of, time_limit_flag
 from fctui.cli.shared.run_summary import summary_of
 from fctui.cli.shared.training import display_for, settings_flags, settings_from, train_here
 from fctui.cli.train import NES_CONFIG_HELP
 from fctui.core.base.errors import InputError
-from fctui.core.base.text import short_count, short_duration
+from fctui.core.base.text import counted, short_count, short_duration
+from fctui.core.control import queueing
 from fctui.core.launch.campaign import Campaign
 from fctui.core.launch.campaign_process import CampaignProcess
-from fctui.core.launch.plan import readable_runs
-from fctui.core.runs.folder import NO_STEP_LIMIT, checked_name
+from fctui.core.runs.folder import NO_STEP_LIMIT, checked_name, readable_runs
 from fctui.core.trainers.settings import Values
 from fctui.nes.descriptor import TRAINER
 
@@ -31,6 +31,8 @@ SHARED_SETTINGS = ("timing", "observation_type", "action_set")
 ARGUMENTS = [
     argument("--name", default="campaign", help="default: campaign"),
     DETACH,
+    QUEUE,
+    CLUSTER,
     time_limit_flag(
         "for each level (default: 240). Here --level defaults to all, --stop-at-clear-rate to 0.9,"
         " and --total-timesteps to no limit",
@@ -55,13 +57,19 @@ def run(args: argparse.Namespace) -> None:
     process = CampaignProcess(args.runs_dir, campaign.name)
     words = [word for word in args.argv if word != "--detach"]
     unfinished = list(campaign.remaining())  # every level is checked before the first one starts
-    if unfinished and args.detach:
+    if unfinished and (args.queue or args.cluster):
+        cluster = cluster_of(args)
+        with process.running_here(words):
+            for plan, seconds in unfinished:
+                queueing.enqueue(plan, args.runs_dir, seconds, cluster)
+        print_progress(f"Queued {counted(len(unfinished), 'level')} of {campaign.name}; `fctui` shows them")
+    elif unfinished and args.detach:
         process.detach(words)
         print_progress(f"The campaign {campaign.name} goes on detached; `fctui` shows it")
     elif unfinished:
         with process.running_here(words):
             _train(campaign, args)
-    if args.json or not (unfinished and args.detach):
+    if args.json or not (unfinished and (args.detach or args.queue or args.cluster)):
         _report(campaign, args.json)
 
 

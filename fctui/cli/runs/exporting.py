@@ -19,7 +19,7 @@ from fctui.core.analysis import comparison
 from fctui.core.analysis.level_map import draw_map
 from fctui.core.base.child_process import Failed
 from fctui.core.base.errors import FctuiError, InputError
-from fctui.core.base.files import check_output, replacing, typed_path
+from fctui.core.base.files import check_output, replace_file, typed_path
 from fctui.core.base.text import printable
 from fctui.core.export import files, run_figures, table_formats
 from fctui.core.export.seed_statistics import Statistic
@@ -133,8 +133,7 @@ def _map(args: argparse.Namespace) -> None:
             raise InputError("--bare draws the level of one run")
         args.target = find_run(args.runs[0], args.runs_dir, args.level)
         bare = draw_map(args.target, level_of(args))
-        with replacing(path) as temporary:
-            temporary.write_bytes(bare.png)
+        replace_file(path, bare.png)
     picture, notes = (bare, []) if args.bare else run_figures.write_map(path, runs_of(args), args.level)
     print_notes(notes)
     edges = {"first": picture and picture.first, "last": picture and picture.last}

@@ -7,6 +7,7 @@ from fctui.core.control import queueing
 from fctui.core.launch.plan import Plan
 
 DETACH = switch("--detach", help="run in the background, and return at once")
+QUEUE = switch("--queue", help="start detached, once its cores and memory are free")
 
 
 def time_limit_flag(about: str = "then save and end", default: float | None = None) -> Argument:
@@ -22,11 +23,7 @@ CLUSTER = argument(
 )
 
 
-QUEUE_FLAGS = [
-    switch("--queue", help="start detached, once its cores and memory are free"),
-    CLUSTER,
-    time_limit_flag(),
-]
+QUEUE_FLAGS = [QUEUE, CLUSTER, time_limit_flag()]
 
 
 def cluster_of(args: argparse.Namespace) -> str | None:

@@ -176,13 +176,17 @@ def plan_resume(
 
 
 def _with_paths_of_runs(trainer: Trainer, values: Values, runs_dir: Path) -> Values:
-    """Turn the names of runs into paths. A name may end with one of the run's agents, as in `RUN:1`."""
-    names = {key: name for key, name in values.items() if name and trainer.fields[key].names_run}
+    """Turn the names of runs into paths. A name may follow a seat, or end with an agent: `0=RUN`, `RUN:1`."""
+
+    def with_path(key: str, given: str) -> str:
+        name = re.sub(r"^(?:agent_?)?\d\s*=\s*", "", given)
+        if not name or given in trainer.fields[key].suggestions:
+            return given
+        is_run = Run(runs_dir / re.sub(r":\d$", "", name)).exists or members_of(name, runs_dir)
+        return given.removesuffix(name) + str(runs_dir / name) if is_run else given
+
     return values | {
-        key: str(runs_dir / name)
-        for key, name in names.items()
-        if name not in trainer.fields[key].suggestions
-        and (Run(runs_dir / re.sub(r":\d$", "", name)).exists or members_of(name, runs_dir))
+        key: with_path(key, given) for key, given in values.items() if given and trainer.fields[key].names_run
     }
 
 

@@ -220,9 +220,13 @@ class Run:
         if isinstance(version := stored.get("format"), int) and version > FORMAT:
             raise NewerFormatError(self.path, version)
         try:
-            return msgspec.convert(stored, Config, strict=False)
+            config = msgspec.convert(stored, Config, strict=False)
         except msgspec.ValidationError as error:
             raise InputError(f"{self.config_file} is damaged: {error}") from None
+        if config.parent and not Run(Path(config.parent)).exists:  # both may have been moved together
+            beside = Run(self.path.parent / Path(config.parent).name)
+            config.parent = str(beside.path) if beside != self and beside.exists else config.parent
+        return config
 
     def config_for_trainer(self) -> Config:
         """Return the config, with `init_from` naming the run's own copy of that checkpoint."""

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fctui.nes.actions import SELECT, START
 from fctui.nes.diagnosis.episodes import Trace
 from fctui.nes.env.game_setup import Game
-from fctui.nes.search.buttons import RandomButtons, extensions
+from fctui.nes.search.buttons import RandomButtons, extensions, without_menu_buttons
 from fctui.nes.search.cells import Tracker
 from fctui.nes.search.explorer import CONSOLES, Attempt, Options, Search
 from fctui.nes.settings import Settings
@@ -37,7 +36,7 @@ class Branching:
         self._sent_back = sent_back
         positions = [moment.position for moment in trace.moments]
         self.failure = len(positions) - 1 if died else positions.index(max(positions))
-        self.own_actions = [action for action in game.actions if not action & (START | SELECT)] or [0]
+        self.own_actions = list(without_menu_buttons(game.actions))
         self.too_late: int | None = None
         """The earliest step from which `way_past` found nothing with the run's actions."""
         self.steps = 0

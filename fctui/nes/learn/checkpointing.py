@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from fctui.common.weight_checks import check_weights
 from fctui.core.base.errors import InputError
-from fctui.core.base.files import open_file, read_json, replacing, typed_path, write_json
+from fctui.core.base.files import open_file, read_json, replace_file, typed_path, write_json
 from fctui.core.runs.folder import Best
 from fctui.core.worker.lifecycle import Lifecycle
 from fctui.core.worker.session import Session
@@ -202,8 +202,7 @@ class Checkpoints:
         """Write the copy for --best-checkpoint. A .json beside it that is not ours is left alone."""
         if self._best_copy is None or (self.best_is_provisional and not self._session.ending):
             return
-        with replacing(self._best_copy, durable=True) as temporary:
-            temporary.write_bytes(data)
+        replace_file(self._best_copy, data, durable=True)
         beside = self._best_copy.with_suffix(".json")
         if record and (not os.path.lexists(beside) or _is_best_record(beside)):
             write_json(beside, record)

@@ -2,8 +2,7 @@
 
 from contextlib import closing
 from dataclasses import replace
-
-import numpy as np
+from itertools import islice
 
 from fctui.core.base.child_process import resolve
 from fctui.core.runs.labels import RANDOM_MAX_POS
@@ -53,15 +52,10 @@ def _log_first_episodes(session: Session, game: Game[Settings]) -> None:
         closing(Recorder(session.run.path)) as recorder,
     ):
         env.restart()
-        playing = np.ones(env.count, np.bool_)
-        for _ in range(FIRST_STEPS):
-            _, terminated, truncated = env.step(env.random.integers(len(game.actions), size=env.count))
-            for index in np.flatnonzero((terminated | truncated) & playing).tolist():
+        steps = env.play_episodes(lambda: env.random.integers(len(game.actions), size=env.count))
+        for ended in islice(steps, FIRST_STEPS):
+            for index in ended:
                 episode = session.log_episode({"timesteps": 0} | episode_record(env, index))
                 recorder.add(episode, env.recording(index, episode))
-                playing[index] = False
-                env.pause(~playing)
-            if not playing.any():
-                break
     for file in session.logs.files:
         file.flush()

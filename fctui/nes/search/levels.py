@@ -3,8 +3,6 @@
 import dataclasses
 from contextlib import closing
 
-import numpy as np
-
 from fctui.core.base.errors import FctuiError
 from fctui.nes.emulators.consoles import Bytes
 from fctui.nes.env.batch import BatchEnv
@@ -27,7 +25,7 @@ class LevelSearch(Search):
         check_emulator(game)
         self.level, self.start = level, find_start(game, level)
         with closing(game.consoles(1)) as console:
-            console.restart(np.ones(1, np.bool_), self.start, np.zeros(1, np.int32), draw=False)
+            console.restart_all(self.start)
             super().__init__(game, console.save(0), options)
 
     def route(self, attempt: Attempt) -> Recording:

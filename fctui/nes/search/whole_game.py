@@ -84,7 +84,7 @@ class WholeGame:
         self._console = Branches(
             game.rom, game.settings.timing, 1, tracked=game.profile.formulas.reads_tracker
         )
-        self._console.restart(np.ones(1, np.bool_), self._start, np.zeros(1, np.int32), draw=False)
+        self._console.restart_all(self._start)
         self._snapshots = [self._console.save()]
         """The console before each leg, and before the present level."""
         self._state = _State(game.rom.sha1)

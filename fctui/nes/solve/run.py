@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from fctui.core.base.errors import InputError, NewerFormatError
-from fctui.core.base.files import leftovers, open_file, own_folder, replacing, write_json
+from fctui.core.base.files import leftovers, open_file, own_folder, replace_file, write_json
 from fctui.core.base.machine import usable_cpus
 from fctui.core.worker.session import OUT_OF_STEPS, Session
 from fctui.nes.emulators.consoles import FRAMES_PER_SECOND
@@ -214,8 +214,7 @@ class SearchRun:
         path = self._archive_path(name)
         for leftover in leftovers(own_folder(path.parent)):
             leftover.unlink(missing_ok=True)
-        with replacing(path, durable=True) as temporary:
-            temporary.write_bytes(data)
+        replace_file(path, data, durable=True)
         self._save_results()
 
     def _resumed(self, name: str, build: Callable[[], S], restore: Callable[[S, bytes], None]) -> S:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fctui.core.base.errors import InputError
-from fctui.core.base.files import check_output, replacing
+from fctui.core.base.files import check_output, replace_file
 from fctui.xiangqi.game.diagram import board_svg
 from fctui.xiangqi.game.notation import Notation
 from fctui.xiangqi.game.pgn import write_pgn
@@ -35,5 +35,4 @@ def export_games(
         if path.suffix.lower() == ".svg"
         else write_pgn(records, notation).encode(encoding, "replace")
     )
-    with replacing(path) as temporary:
-        temporary.write_bytes(data)
+    replace_file(path, data)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fctui.common.tensor_files import Arrays, pack_arrays, read_arrays
 from fctui.core.base.errors import InputError
-from fctui.core.base.files import replacing
+from fctui.core.base.files import replace_file
 from fctui.xiangqi._native import Nnue, learn
 from fctui.xiangqi.alpha_beta import INPUTS, Weights
 from fctui.xiangqi.checkpoints import Checkpoint
@@ -80,8 +80,9 @@ class PositionBuffer:
 
     def save(self, path: Path, timesteps: int) -> None:
         rows = self.rows(np.arange(min(len(self), self.window(timesteps)))[::-1])
-        with replacing(path, durable=True) as temporary:
-            temporary.write_bytes(pack_arrays({"boards": self.boards[rows], "targets": self.targets[rows]}))
+        replace_file(
+            path, pack_arrays({"boards": self.boards[rows], "targets": self.targets[rows]}), durable=True
+        )
 
     def restore(self, path: Path) -> None:
         arrays = read_arrays(path)

@@ -10,7 +10,7 @@ from fctui.cli.shared.output import print_json, print_table
 from fctui.cli.shared.parsing import FORCE, argument
 from fctui.cli.shared.verbs import Verbs
 from fctui.core.base.errors import InputError, cause_of
-from fctui.core.base.files import check_output, replacing, typed_path
+from fctui.core.base.files import check_output, replace_file, typed_path
 from fctui.core.base.text import printable
 from fctui.nes.games.catalogue import PROFILE_FOLDER
 from fctui.nes.games.retro import find_integrations, import_integration
@@ -70,8 +70,7 @@ def _write_import(path: Path, data: bytes, force: bool) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         unchanged = path.is_file() and path.read_bytes() == data
         check_output("--output", path, force=force or unchanged)
-        with replacing(path) as temporary:
-            temporary.write_bytes(data)
+        replace_file(path, data)
     except OSError as error:
         raise InputError(f"cannot write {cause_of(error)}") from None
 
