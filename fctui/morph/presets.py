@@ -44,9 +44,11 @@ _DEV_V_FIXED = _VARIED_DESIGNS | _SMALL_BATCHES | {"bodies": "dev-ant,ant"}
 _WRESTLING = _SUMO | {"observation": "rival-legs", "reward": "wrestling", "termination_epoch": 300}
 _SPIDER: Values = {"control_log_std": -1.6}
 OF_SPECIES: dict[str, Values] = {
-    "spider": _SPIDER | {"final_log_std": -1.8, "scale_log_std": -0.3, "design_return": "episode"}
+    "spider": _SPIDER
+    | {"final_log_std": -1.8, "scale_log_std": -0.3, "design_return": "episode"}
+    | {"total_timesteps": 3_500_000, "gamma": 0.99, "policy_lr": 1e-3}
 }
-"""What a species needs beside an ant's settings. A spider's sizes range wider, and it often falls."""
+"""What a species needs beside an ant's settings. A spider learns slowly, and often falls."""
 
 PRESETS = {
     "quick": Preset("one ant learns to run", {"env_name": "run-to-goal-ant-v0"}),

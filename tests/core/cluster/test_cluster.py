@@ -18,6 +18,7 @@ from fctui.core.launch.plan import plan_start
 from fctui.core.runs.folder import Run, list_runs
 from tests.support.queues import end_soon
 from tests.support.ray_cluster import RayCluster
+from tests.support.run_sequences import NEW_KINDS, Sequence
 from tests.support.terminal import FCTUI
 from tests.support.waiting import records, wait_until
 
@@ -97,6 +98,13 @@ def test_xiangqi_trains_across_two_nodes_and_is_tuned_and_stopped(cluster, fctui
     assert [len(ranks_on(node)) for node in cluster.nodes] == [0, 1, 1]
     fctui("runs", "set", "x", "learning-rate=0.001")
     assert fctui("runs", "stop", "x", "--json").json["state"] == "stopped"
+
+
+@pytest.mark.slow
+def test_a_new_kind_of_run_keeps_its_state_its_files_and_its_numbers(cluster, fctui, monkeypatch, sequence):
+    monkeypatch.setenv("RAY_AUTH_TOKEN", cluster.token)
+    kinds = [kind for kind in NEW_KINDS if kind != "script"]
+    Sequence(fctui, kinds[sequence % len(kinds)], cluster.address, sequence).play()
 
 
 @pytest.mark.slow
