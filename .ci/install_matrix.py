@@ -31,7 +31,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 SOURCES, INSTALLERS, PYTHONS = ("wheel", "sdist", "git"), ("pip", "pipx", "uv"), ("python3.11", "python3.13")
-STEPS = 20_000
+LEARNING_STEPS, LEAST_CLEAR_RATE = 2_000_000, 0.7
 PATIENCE_SECONDS = 1800
 SDIST_FILES = ("CMakeLists.txt", "LICENSE", "README.md", "pyproject.toml", "fctui", "native", ":!native/fuzz")
 
@@ -161,14 +161,18 @@ def use(fctui: Path, python: str, folder: Path) -> str:
     wanted = "8." if version_of(python) in ("3.11", "3.12") else "9."
     expect(nes_py.startswith(wanted), f"nes-py is {nes_py}")
 
-    run = ask("train", "--preset", "demo", "--name", "first", "--total-timesteps", STEPS)
-    expect(run["state"] == "finished" and run["timesteps"] >= STEPS, f"the demo ended as {run}")
+    ask("solve", "--level", "all", "--name", "way")
+    expect((solved := ask("eval", "way"))["solved"] == 3, f"the search gave {solved}")
+    limits = ("--total-timesteps", LEARNING_STEPS, "--stop-at-clear-rate", 0.9)
+    run = ask("train", "--preset", "demo", "--name", "first", *limits)
+    expect(run["state"] == "finished", f"the demo ended as {run}")
+    expect((rate := ask("eval")["clear_rate"]) >= LEAST_CLEAR_RATE, f"the demo's clear rate is {rate}")
     (best,) = ask("replay", "--deterministic", "--video", "best.mp4")
     expect(best["steps"] > 0 and (folder / "best.mp4").stat().st_size > 0, f"the replay gave {best}")
     (other,) = ask("replay", "--emulator", "nes-py", "--seed", 0, "--max-episode-steps", 100)
     expect(other["max_x"] > 100, f"on nes-py the agent got nowhere: {other}")
     in_the_cockpit(fctui, folder, variables, [("first", "r"), ("▀", "")])
-    return f"nes-py {nes_py}, torch {torch}; x {best['max_x']}, on nes-py {other['max_x']}"
+    return f"nes-py {nes_py}, torch {torch}; solved 3, clear rate {rate:.0%} after {run['timesteps']:,} steps"
 
 
 def in_the_cockpit(fctui: Path, folder: Path, variables: Variables, script: list[tuple[str, str]]) -> None:

@@ -35,9 +35,11 @@ def records_in(path):
     return records
 
 
-def is_saving(run):
-    """Whether a checkpoint, a route or an archive is half written."""
-    return any(name[0] == "." and name.endswith(_SAVED) for *_, names in os.walk(run.path) for name in names)
+def is_saving(run, pid=None):
+    """Whether a checkpoint, a route or an archive is half written, by any process or by this one."""
+    start = f".{pid}." if pid else "."
+    names = (name for *_, names in os.walk(run.path) for name in names)
+    return any(name.startswith(start) and name.endswith(_SAVED) for name in names)
 
 
 def saved_step(run):

@@ -21,7 +21,6 @@ from benchmarks.audit import Audit, beginning_of, is_saving, records_in, saved_s
 from benchmarks.commands import kept, print_table
 from benchmarks.run_kinds import KINDS, command_of, start_script
 from fctui.cli import main
-from fctui.core.base.files import leftovers
 from fctui.core.control import jobs
 from fctui.core.launch.campaign_process import CampaignProcess
 from fctui.core.runs.folder import list_runs
@@ -82,7 +81,7 @@ class Victim:
         before = [Audit(each) for each in list_runs(self.runs_dir)]
         if aim == "save" and self.kind != "script" and run.status().live:
             jobs.pause(run)  # which saves
-            until(lambda: is_saving(run) or run.status().state != "running", pause=0.0002)
+            until(lambda: is_saving(run, pid) or run.status().state != "running", pause=0.0002)
         live = self.live_runs()
         os.kill(pid, signal.SIGKILL)
         until(lambda: not self.live_runs() and not CampaignProcess(self.runs_dir, "run").is_running)
@@ -92,7 +91,7 @@ class Victim:
         assert all(each.status().state in ends for each in live), [each.status() for each in live]
         for audit in before:
             audit.check()
-        self.tally.update({"Kills": 1, "During a save": any(map(is_saving, live))})
+        self.tally.update({"Kills": 1, "During a save": any(is_saving(each, pid) for each in live)})
 
     def kill_repeatedly(self):
         self.go_on()
@@ -105,7 +104,7 @@ class Victim:
         self.await_training()
         run = until(self.live_runs)[0]
         fctui("runs", "stop", run.name if self.kind == "script" else "run")
-        assert not self.live_runs() and not leftovers(run.path)
+        assert not self.live_runs() and not is_saving(run)
         for audit in after:
             audit.check()
             self.tally["Episodes"] += len(records_in(audit.run.episode_log))

@@ -164,7 +164,7 @@ def test_with_no_profile_cells_come_from_the_screen():
     search = LevelSearch(sprout(blank_profile("Unknown")), "")
     assert search.run(2000) is None
     assert search.cell_count > 20 and search.frontier > 3
-    assert "no profile says when Unknown is cleared" in search.obstacle()
+    assert "nothing says when a level is cleared" in search.obstacle()
     search.route(search.furthest())
 
 

@@ -13,7 +13,7 @@ from typing import Any, Literal
 import msgspec
 
 from fctui.core.base.errors import InputError, NewerFormatError, hint
-from fctui.core.base.files import last_lines, read_json, stat_or_none, typed_path, write_json
+from fctui.core.base.files import last_lines, leftovers, read_json, stat_or_none, typed_path, write_json
 from fctui.core.base.text import name_order, printable
 from fctui.core.runs import attempts, submissions
 from fctui.core.runs.episodes import parse_episode
@@ -200,6 +200,13 @@ class Run:
         with suppress(InputError):
             return trusted_flags.is_own(self.config().id)
         return False
+
+    def remove_leftovers(self) -> None:
+        """Delete the half-written files of killed writers, except where other hosts may be writing."""
+        inner = (path for path in self.path.iterdir() if path.is_dir() and not path.is_symlink())
+        for folder in {self.path, *inner} - {self.requests, self.cache, self.path / attempts.FOLDER}:
+            for path in leftovers(folder):
+                path.unlink(missing_ok=True)
 
     def require_writable(self) -> None:
         """Raise InputError for a folder that another program wrote."""

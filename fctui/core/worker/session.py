@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import msgspec
 
 from fctui.core.base.errors import FctuiError, InputError, cause_of, known_cause
-from fctui.core.base.files import leftovers, write_json
+from fctui.core.base.files import write_json
 from fctui.core.runs import requests
 from fctui.core.runs.attempts import Attempt
 from fctui.core.runs.folder import Run, State
@@ -75,8 +75,7 @@ class Session:
         self._save_due = time.monotonic() + SAVE_SECONDS
         self._pace = Throughput(self.status)
         self._begun = False
-        for path in leftovers(self.run.path):
-            path.unlink(missing_ok=True)
+        self.run.remove_leftovers()
         self.logs = RunLogs(self.run, attempt.number, self.status)
         self._tensorboard: TensorBoardLog | None = None
         self._deadline = time.monotonic() + (time_limit or math.inf)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from fctui.core.base.errors import InputError, NewerFormatError
-from fctui.core.base.files import leftovers, open_file, own_folder, replace_file, write_json
+from fctui.core.base.files import open_file, own_folder, replace_file, write_json
 from fctui.core.base.machine import usable_cpus
 from fctui.core.worker.session import OUT_OF_STEPS, Session
 from fctui.nes.emulators.consoles import FRAMES_PER_SECOND
@@ -212,8 +212,7 @@ class SearchRun:
 
     def _save_archive(self, name: str, data: bytes) -> None:
         path = self._archive_path(name)
-        for leftover in leftovers(own_folder(path.parent)):
-            leftover.unlink(missing_ok=True)
+        own_folder(path.parent)
         replace_file(path, data, durable=True)
         self._save_results()
 
@@ -259,7 +258,7 @@ class SearchRun:
         return self._folder / ARCHIVES / self._route_path(name).with_suffix(".archive").name
 
     def _title(self, name: str) -> str:
-        return "the whole game" if name == WHOLE_GAME else name or self._game.profile.name
+        return "the whole game" if name == WHOLE_GAME else name or "the game"
 
     def _length(self, result: Result) -> str:
         return f"{result.frames / FRAMES_PER_SECOND[self._game.settings.timing]:.1f} s"
