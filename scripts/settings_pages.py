@@ -1,5 +1,6 @@
 """Write each trainer's settings page from its declarations: python -m scripts.settings_pages"""
 
+import shlex
 from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
@@ -31,7 +32,7 @@ def page(trainer: Trainer) -> str:
         words = [
             word for key, value in preset.values.items() for word in trainer.fields[key].arguments(value)
         ]
-        flags = f"`{' '.join(words)}`" if words else ""
+        flags = f"`{shlex.join(words)}`" if words else ""
         lines.append(f"| `{name}` | {preset.about} | {flags} |")
     groups = list(dict.fromkeys(field.group for field in trainer.fields.values()))
     in_order = sorted(trainer.fields.values(), key=lambda field: groups.index(field.group))
