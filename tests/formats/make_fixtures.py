@@ -1,6 +1,7 @@
 """Stores a small run folder of each trainer: python -m tests.formats.make_fixtures
 
-Run it once for each new format, and never touch the folders of an earlier one.
+Run it once for each new format, on the commit that releases it, and never touch the folders of an earlier
+one. Those of format 1 are from 0.1.0 (commit 73a5774).
 """
 
 import contextlib

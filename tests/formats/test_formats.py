@@ -72,6 +72,7 @@ def test_its_recordings_replay_and_its_checkpoints_play(fctui, run):
     for episode in (None, *(episode["id"] for episode in records(run.episode_log))):
         picture = last_picture(run, episode=episode)
         assert picture.frame > 0 and "diverged" not in picture.note
+    assert fctui("replay", "old", "--json").json[0]["summary"]
     for file in checkpoints_of(run):
         flags = ("--checkpoint", file.path.name, "--episodes", 2)
         assert fctui("runs", "evaluate", "old", *flags, "--json").json["summary"]
