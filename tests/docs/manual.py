@@ -1,18 +1,42 @@
-"""The manual's pages, and the commands and Python examples in them."""
+"""The manual's pages, and the commands and Python examples in them.
 
+`MANUAL_OF=COMMIT pytest tests/docs` tries that commit's manual and example trainer on today's code.
+"""
+
+import atexit
+import os
 import re
 import shlex
+import shutil
+import subprocess
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import dropwhile, takewhile
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
+
+
+def _unpack_manual(commit: str) -> Path:
+    archive = subprocess.check_output(["git", "archive", commit, "README.md", "docs"], cwd=ROOT)
+    folder = tempfile.mkdtemp(prefix="fctui-manual-")
+    atexit.register(shutil.rmtree, folder)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return Path(folder)
+
+
+EARLIER = os.environ.get("MANUAL_OF")
+MANUAL = _unpack_manual(EARLIER) if EARLIER else ROOT
 PAGES = {
-    str(path.relative_to(ROOT)): path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
+    str(path.relative_to(MANUAL)): path
+    for path in (MANUAL / "README.md", *sorted(MANUAL.glob("docs/**/*.md")))
 }
-EXAMPLE_TRAINER = ROOT / "docs" / "examples" / "cliff"
+EXAMPLE_TRAINER = MANUAL / "docs" / "examples" / "cliff"
+todays_manual_only = pytest.mark.skipif(bool(EARLIER), reason="an earlier manual need not match today's tree")
 
 _FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 _SHELLS = ("", "sh", "bash", "zsh", "fish", "console")

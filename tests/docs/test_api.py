@@ -6,7 +6,7 @@ from collections import defaultdict
 from importlib import import_module
 from pkgutil import resolve_name
 
-from tests.docs.manual import EXAMPLE_TRAINER, PAGES, ROOT
+from tests.docs.manual import EXAMPLE_TRAINER, PAGES, ROOT, todays_manual_only
 
 PAGE = PAGES["docs/api.md"].read_text()
 
@@ -18,12 +18,17 @@ def listed():
     return names
 
 
-def test_each_listed_name_imports_and_is_its_modules_all():
+def test_each_listed_name_imports():
     assert "Trainer" in listed()["fctui.trainer"]
     for name, names in listed().items():
         module = import_module(name)
         assert [each for each in names if not hasattr(module, each)] == []
-        assert set(getattr(module, "__all__", ())) - {"__version__"} == names - {"__version__"}
+
+
+@todays_manual_only
+def test_the_listed_names_are_each_modules_all():
+    for name, names in listed().items():
+        assert set(getattr(import_module(name), "__all__", ())) - {"__version__"} == names - {"__version__"}
 
 
 def test_the_classes_that_zips_name_import():
@@ -31,6 +36,7 @@ def test_the_classes_that_zips_name_import():
     assert [isinstance(resolve_name(name), type) for name in names] == [True, True]
 
 
+@todays_manual_only
 def test_no_other_module_offers_names():
     offering = {
         ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")

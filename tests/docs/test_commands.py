@@ -22,7 +22,7 @@ from fctui.core.runs.folder import list_runs
 from fctui.core.sweeps.store import list_sweeps
 from fctui.core.trainers.descriptor import trainer_named
 from fctui.nes.roms.ines import load_rom
-from tests.docs.manual import PAGES, ROOT, Command, examples_in
+from tests.docs.manual import EARLIER, MANUAL, PAGES, ROOT, Command, commands_in, examples_in
 from tests.morph.support import TINY as TINY_MORPH
 from tests.support.waiting import TINY as TINY_NES
 from tests.support.waiting import wait_until
@@ -36,7 +36,7 @@ ONLY_PARSED = {
     r"--cluster": "needs a Ray cluster; tests/core/cluster/test_cluster.py has one",
     r"^torchrun ": "needs several GPUs; tests/xiangqi/test_ranks.py has two ranks on the CPU",
 }
-NEED_A_TERMINAL = r"^fctui( --runs-dir \S+)?$|^fctui play\b"
+NEED_A_TERMINAL = r"^fctui( --runs-dir \S+)?$|^fctui (play|runs watch|xiangqi play)\b"
 
 _NES = (*TINY_NES, "--threads", 1, "--no-tensorboard")
 SHORTER = {
@@ -47,11 +47,13 @@ SHORTER = {
     r"morph train": (*TINY_MORPH, "--total-timesteps", 16),
     r"sweep .*--seeds": ("--seeds", 2, "--set=total-timesteps=1", "--set=eval-episodes=1"),
     r"runs fork": ("--time-limit", 0.1),
-    r"replay .*--episode": ("--episode", 1),
-    r"eval": ("--episodes", 2),
+    r"(replay|runs watch|runs clip) .*--episode": ("--episode", 1),
+    r"eval|runs evaluate|xiangqi eval|morph display": ("--episodes", 2),
 }
 """The first pattern that matches the start of a command gives its flags."""
 STEERING = r"fctui runs (set|practise|pause|stop) "
+ASSUMED = {"docs/morph-tasks.md": [Command(("morph", "train", "--preset", "quick-race", "--name", "ants"))]}
+"""Runs that a page of an earlier manual takes over from another."""
 EXAMPLES = {name: found for name, path in PAGES.items() if (found := list(examples_in(path.read_text())))}
 
 
@@ -59,8 +61,8 @@ EXAMPLES = {name: found for name, path in PAGES.items() if (found := list(exampl
 def stand_ins(runs_dir, mario, monkeypatch):
     for name in ("DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(name, raising=False)
-    for folder in ("docs", "fctui"):
-        Path(folder).symlink_to(ROOT / folder)
+    Path("docs").symlink_to(MANUAL / "docs")
+    Path("fctui").symlink_to(ROOT / "fctui")
     Path("roms").mkdir()
     for name in ("mario", "game"):
         shutil.copy(mario, f"roms/{name}.nes")
@@ -116,7 +118,7 @@ def carry_out(command, fctui, runs_dir, *, steered=False):
 @pytest.mark.usefixtures("stand_ins", "cliff")
 @pytest.mark.parametrize("page", EXAMPLES)
 def test_the_pages_commands_and_examples_run(page, fctui, runs_dir):
-    examples, names = EXAMPLES[page], {}
+    examples, names = [*ASSUMED.get(page, ()), *EXAMPLES[page]], {}
     steered = any(re.match(STEERING, str(example)) for example in examples)
     for example in examples:
         if isinstance(example, Command):
@@ -131,6 +133,26 @@ def test_the_pages_commands_and_examples_run(page, fctui, runs_dir):
             jobs.stop(run)
         status = jobs.wait(run, 120)
         assert status.state in ("finished", "stopped"), f"{run.name}: {status.cause}"
+
+
+@pytest.mark.skipif(not EARLIER, reason="today's settings pages are generated from the flags")
+@pytest.mark.parametrize("page", [name for name in PAGES if name.endswith("settings.md")])
+def test_the_tables_presets_flags_defaults_and_choices_parse(page, fctui):
+    text = PAGES[page].read_text().partition("\n## NNUE")[0]
+    command = re.search(r"a flag of `(fctui .*?)`", text)[1]
+    presets = re.findall(r"^\| `(\w[\w-]*)` \|.*\| `?(.*?)`? \|$", text, re.MULTILINE)
+    settings = re.findall(r"^\| `--([\w-]+)` \| (.*?) \|.*?(?:One of (.*)\.)? \|$", text, re.MULTILINE)
+    assert presets and len(settings) == text.count("\n| `--")
+    # The tables of 0.1.0 leave an empty value unquoted.
+    lines = [f"--preset {name} " + flags.replace("  ", " '' ") for name, flags in presets]
+    for name, default, choices in settings:
+        if default in ("true", "false"):
+            lines.append(f"--{name} --no-{name}")
+        else:
+            assert "expected" in fctui(*command.split()[1:], f"--{name}", code=2).err  # its value
+            lines += [f"--{name} {value}" for value in {default, *choices.split(", ")} - {""}]
+    for line in lines:
+        parse(*commands_in(f"{command} {line}"), fctui)
 
 
 @pytest.mark.parametrize(

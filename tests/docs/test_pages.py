@@ -10,7 +10,7 @@ import pytest
 from fctui.cli import main
 from fctui.cli.commands import COMMANDS
 from scripts.settings_pages import pages
-from tests.docs.manual import PAGES, ROOT, prose_of
+from tests.docs.manual import PAGES, ROOT, prose_of, todays_manual_only
 
 
 @cache
@@ -43,11 +43,13 @@ def mistakes_in(mention):
     return [flag for flag in flags if not re.search(rf"{flag}(?![\w-])", text)]
 
 
+@todays_manual_only
 def test_the_settings_pages_are_up_to_date():
     for path, text in pages().items():
         assert path.read_text() == text, "run: python -m scripts.settings_pages"
 
 
+@todays_manual_only
 def test_every_link_leads_to_a_file_and_a_heading():
     links = [
         (page, target, anchor)
@@ -63,12 +65,14 @@ def test_every_link_leads_to_a_file_and_a_heading():
     assert [(str(page), *rest) for page, *rest in links if not leads_somewhere(page, *rest)] == []
 
 
+@todays_manual_only
 def test_every_page_is_linked_from_the_index():
     index = PAGES["docs/README.md"].read_text()
     others = [name.removeprefix("docs/") for name in PAGES if not name.endswith("README.md")]
     assert [name for name in others if f"({name})" not in index] == []
 
 
+@todays_manual_only
 def test_every_script_that_is_named_exists():
     text = "".join(page.read_text() for page in PAGES.values())
     scripts = {
@@ -98,6 +102,7 @@ def test_a_typo_in_the_prose_is_noticed(mention):
     assert mistakes_in(mention)
 
 
+@todays_manual_only
 def test_the_page_of_commands_has_every_command_and_verb():
     page = PAGES["docs/using/commands.md"].read_text()
     assert "stop" in verbs_of("runs")
