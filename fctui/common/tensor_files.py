@@ -69,7 +69,8 @@ def check_file(path: Path, limit: int = MAX_BYTES) -> None:
     if not path.is_file():
         raise InputError(f"there is no checkpoint {path}")
     if path.stat().st_size > limit:
-        raise InputError(f"{path} is over the limit of {limit >> 30} GiB for a checkpoint")
+        size = f"{limit >> 30} GiB for a checkpoint" if limit >> 30 else f"{limit >> 20} MiB"
+        raise InputError(f"{path} is over the limit of {size}")
 
 
 @contextmanager

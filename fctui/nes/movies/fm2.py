@@ -6,13 +6,15 @@ import io
 import json
 import re
 import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
 from fctui.core.base.errors import InputError, cause_of
-from fctui.core.base.files import as_typed, open_file
+from fctui.core.base.files import open_file
 from fctui.nes.emulators.consoles import Bytes
 from fctui.nes.recordings import MAX_FRAMES
 from fctui.nes.roms import zips
@@ -20,13 +22,17 @@ from fctui.nes.roms.ines import Rom
 
 ENDING = ".fm2"
 MAX_BYTES = 32 << 20
-_MAX_HEADER_LINES = 10_000
+_MAX_HEADER = 1_000_000
+"""In characters."""
+_MAX_LINES = 2 * (MAX_FRAMES + 10_000)
+"""Some transfers put an empty line after each."""
 _RESET, _POWER = 1, 2
 _MNEMONICS = "RLDUTSBA"
 """A pad's columns, from bit 7 down to bit 0."""
 _PAD = r"[^|]{8}"
 _FRAME = re.compile(rf"\|(\d{{1,3}})\|({_PAD})\|((?:(?:{_PAD})?\|){{2,4}})")
 _BINARY_HEADER = re.compile(rb"^binary 1\s*$", re.MULTILINE)
+_Lines = Iterator[tuple[int, str]]
 
 
 @dataclass(frozen=True)
@@ -120,27 +126,20 @@ def _unzipped(data: bytes) -> bytes:
 def _parse(data: bytes) -> Movie:
     binary_header, _, records = data.partition(b"\n|")
     is_binary = bool(_BINARY_HEADER.search(binary_header))
-    data = binary_header if is_binary else data
-    # Comments may be in any code page, and nothing else is outside ASCII.
-    text = as_typed(data.decode(json.detect_encoding(data), errors="replace"))
-    if text.count("\n") > 2 * (MAX_FRAMES + _MAX_HEADER_LINES):
-        raise InputError(f"it is over the limit of {MAX_FRAMES:,} frames")
-    lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    first_frame = next((at for at, (_, line) in enumerate(lines) if line.startswith("|")), len(lines))
-    header = {line.split()[0]: "".join(line.split(maxsplit=1)[1:]) for _, line in lines[:first_frame]}
+    header, lines = _split_header(_lines(binary_header if is_binary else data))
     _check_header(header)
 
     length = _whole_number(header, "length") if "length" in header else None
     if is_binary:
         commands, buttons, others = _binary_frames(records, header, length)
     else:
-        commands, buttons, others = _text_frames(lines[first_frame:][:length])
+        commands, buttons, others = _text_frames(islice(lines, length))
     if not len(buttons):
         raise InputError("it has no frames")
     if len(buttons) < (length or 0):
         raise InputError(f"it is cut short: it has {len(buttons):,} of its {length:,} frames")
     if len(buttons) > MAX_FRAMES:
-        raise InputError(f"it is over the limit of {MAX_FRAMES:,} frames")
+        raise _too_long()
     if others.any():
         raise InputError(f"frame {others.argmax()} uses another pad, and a route holds only the first")
     if (unknown := commands > _RESET | _POWER).any():
@@ -155,6 +154,36 @@ def _parse(data: bytes) -> Movie:
         _checksum(header.get("romChecksum", "")),
         header.get("romFilename", "")[:200],
     )
+
+
+def _too_long() -> InputError:
+    return InputError(f"it is over the limit of {MAX_FRAMES:,} frames")
+
+
+def _lines(data: bytes) -> _Lines:
+    """Yield each line that is not empty, with its number. One longer than any header comes in parts."""
+    # Comments may be in any code page, and nothing else is outside ASCII.
+    text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors="replace")
+    for number, line in enumerate(iter(lambda: text.readline(_MAX_HEADER + 1), ""), 1):
+        if number > _MAX_LINES:
+            raise _too_long()
+        if line := line.replace("\xa0", " ").strip():
+            yield number, line
+
+
+def _split_header(lines: _Lines) -> tuple[dict[str, str], _Lines]:
+    """Return the header's values by key, and the lines after it."""
+    header: dict[str, str] = {}
+    size = 0
+    for number, line in lines:
+        if line.startswith("|"):
+            return header, chain([(number, line)], lines)
+        if (size := size + len(line) + 1) > _MAX_HEADER:
+            _check_header(header)  # it may be no movie at all
+            raise InputError(f"its header is over the limit of {_MAX_HEADER:,} characters")
+        key, *value = line.split(maxsplit=1)
+        header[key] = "".join(value)
+    return header, lines
 
 
 def _check_header(header: dict[str, str]) -> None:
@@ -190,8 +219,10 @@ def _checksum(value: str) -> bytes:
     return checksum
 
 
-def _text_frames(lines: list[tuple[int, str]]) -> Bytes:
+def _text_frames(unread: _Lines) -> Bytes:
     """Return three rows: the commands, the first pad's buttons, and whether another pad is used."""
+    if len(lines := list(islice(unread, MAX_FRAMES + 1))) > MAX_FRAMES:
+        raise _too_long()
     parsed: dict[str, tuple[int, int, int]] = {}
     for number, line in lines:
         if line in parsed:

@@ -20,22 +20,26 @@ MAX_BYTES = 2 << 30
 SPARE_BYTES = 32 << 20
 """Unpacked, a saved search may be this much larger than twice the memory budget."""
 _LARGEST_NUMBER = 1 << 60
+_CHUNK_BYTES = 1 << 14
+"""Unpacks to 16 MiB at most."""
 
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 _Path = Annotated[bytes, msgspec.Meta(max_length=MAX_STEPS)]
 _PER_CONSOLE = msgspec.Meta(min_length=CONSOLES, max_length=CONSOLES)
+_PER_CELL = msgspec.Meta(max_length=4_000_000)
+"""More than the largest budget holds. A short item takes ten times its size once it is decoded."""
 
 
 class _Saved(msgspec.Struct):
     identity: str
     steps: _Count
     deaths: _Count
-    random: bytes
+    random: Annotated[bytes, msgspec.Meta(max_length=1000)]
     """The generator's state as JSON, since it has numbers of 128 bits."""
-    found: list[tuple[_Path, int, int, int, int, str]]
+    found: Annotated[list[tuple[_Path, int, int, int, int, str]], msgspec.Meta(max_length=100_000)]
     table: bytes
-    paths: list[_Path]
-    cell_snapshots: list[bytes]
+    paths: Annotated[list[_Path], _PER_CELL]
+    cell_snapshots: Annotated[list[bytes], _PER_CELL]
     console_snapshots: Annotated[list[bytes], _PER_CONSOLE]
     origins: Annotated[list[_Path], _PER_CONSOLE]
     explorations: bytes
@@ -80,20 +84,27 @@ def restore_search(search: Search, data: bytes) -> None:
     if len(data) > MAX_BYTES:
         raise InputError(f"the saved search is over the limit of {MAX_BYTES >> 30} GiB")
     try:
-        unpacker = zlib.decompressobj()
-        unpacked = unpacker.decompress(data, limit)
-        if len(unpacked) == limit:
-            raise InputError(f"the saved search is over the limit of {limit >> 20} MiB for its memory budget")
-        if not unpacker.eof:
-            raise ValueError("it ends too soon")
-        saved = msgspec.msgpack.decode(unpacked, type=_Saved)
+        saved = msgspec.msgpack.decode(
+            zlib.decompress(data, bufsize=_unpacked_size(data, limit)), type=_Saved
+        )
         if saved.identity != _identity(search):
             raise InputError("the saved search is of another ROM, level, timing or emulator version")
         _restore(search, saved)
     except InputError:
         raise
-    except (zlib.error, ValueError, TypeError, KeyError, OverflowError) as error:
+    except (zlib.error, ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
         raise InputError(f"the saved search is damaged ({cause_of(error)})") from None
+
+
+def _unpacked_size(data: bytes, limit: int) -> int:
+    """Count the unpacked bytes without keeping them, so that too many are refused in little memory."""
+    unpacker, size = zlib.decompressobj(), 0
+    for at in range(0, len(data), _CHUNK_BYTES):
+        if (size := size + len(unpacker.decompress(data[at : at + _CHUNK_BYTES]))) > limit:
+            raise InputError(f"the saved search is over the limit of {limit >> 20} MiB for its memory budget")
+        if unpacker.eof:
+            return size
+    raise ValueError("it ends too soon")
 
 
 def _identity(search: Search) -> str:

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from fctui.core.base.errors import FctuiError, InputError
-from fctui.core.base.files import parse_json
+from fctui.core.base.files import MAX_TEXT_BYTES, parse_json
 from fctui.core.base.limits import Count, Word
 from fctui.nes.actions import START, A
 from fctui.nes.emulators.branches import Branches
@@ -136,6 +136,10 @@ class WholeGame:
     def restore(self, data: bytes) -> None:
         """Go on from `dump`. Raises InputError if that is damaged, or of another game."""
         line, _, search = data.partition(b"\n")
+        if len(line) > MAX_TEXT_BYTES:
+            raise InputError(
+                f"the saved route of the whole game is over the limit of {MAX_TEXT_BYTES >> 20} MiB"
+            )
         state = parse_json(line, _State, "the saved search of the whole game")
         if state.rom_sha1 != self._game.rom.sha1:
             raise InputError("the saved search of the whole game is of another ROM")

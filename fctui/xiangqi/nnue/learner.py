@@ -26,6 +26,8 @@ AVERAGED_SHARE = 0.03
 """The network that plays averages the weights over about this share of all updates."""
 RATE_PLIES = 200_000
 """The learning rate falls with the square root of 1 + plies / this."""
+MAX_BUFFER_BYTES = 200 << 20
+"""A little more than the file of a full buffer."""
 ARRAYS = ("weights", "first_moments", "second_moments", "average")
 """A checkpoint's arrays, in the order of the native learner's rows."""
 
@@ -85,7 +87,7 @@ class PositionBuffer:
         )
 
     def restore(self, path: Path) -> None:
-        arrays = read_arrays(path)
+        arrays = read_arrays(path, MAX_BUFFER_BYTES)
         boards, targets = arrays.get("boards", np.zeros(())), arrays.get("targets", np.zeros(()))
         fits = targets.ndim == 1 and boards.shape == (len(targets), SQUARES) and boards.dtype == np.uint8
         if not fits or (boards > PIECES).any() or not (abs(targets) <= 1).all():
