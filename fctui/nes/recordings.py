@@ -50,9 +50,10 @@ class Recording(msgspec.Struct, kw_only=True):
                 f"a recording's start is over the limit of {2 * MAX_START_FRAMES:,} frames"
                 f" or {2 * MAX_WRITES} writes"
             )
+        if self.emulator not in BACK_ENDS:
+            raise InputError(f"a recording is damaged: there is no emulator {self.emulator[:20]!r}")
         if not (
-            self.emulator in BACK_ENDS
-            and 0 <= self.idle_frames < 256
+            0 <= self.idle_frames < 256
             and all(0 <= address < RAM_BYTES and 0 <= value < 256 for address, value in writes)
             and all(0 <= at < RAM_BYTES and 0 <= value < 256 for _, at, value in self.start.later_writes)
             and all(0 <= buttons < 256 and frames >= 0 for buttons, frames in inputs)

@@ -45,15 +45,16 @@ def find_teachers(given: str) -> Agents:
         agents = campaign_agents(members[0])
     except InputError as error:
         raise InputError(f"--teachers: {error}", "teachers") from None
-    for checkpoint in agents.values():
-        stored = checkpoint.card.settings
-        if (
-            stored.get("observation_type") not in _TEACHABLE
-            or stored.get("algo") == "rppo"
-            or stored.get("plugin")
-        ):
-            raise InputError("--teachers must observe tiles, and have no LSTM and no plugin", "teachers")
+    _check_networks(agents)
     return agents
+
+
+def _check_networks(agents: Agents) -> None:
+    for checkpoint in agents.values():
+        stored, blueprint = checkpoint.card.settings, checkpoint.card.blueprint
+        is_mlp = blueprint and blueprint.encoder == "flat" and not blueprint.lstm_size
+        if stored.get("observation_type") not in _TEACHABLE or not is_mlp or stored.get("plugin"):
+            raise InputError("--teachers must observe tiles, and have no LSTM and no plugin", "teachers")
 
 
 def student_game(given: Values, agents: Agents) -> Game[Settings]:
@@ -87,6 +88,7 @@ def check_resume(game: Game[Settings], taught_levels: Collection[str]) -> None:
 def check_student(game: Game[Settings], agents: Agents) -> None:
     """Raise InputError unless these agents can teach every level of the game."""
     check_resume(game, agents)
+    _check_networks(agents)
     settings, card = game.settings, agents[game.levels[0]].card
     if card.rom_sha1 != game.rom.sha1:
         raise InputError("--teachers were trained on another ROM", "rom")

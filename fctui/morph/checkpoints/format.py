@@ -111,4 +111,6 @@ def checked_agent(path: Path, member: Member, weights: dict[str, Array]) -> Agen
         if not (np.abs(weights[name]) <= np.finfo(np.float32).max).all():
             raise InputError(f"{path} is damaged: {name} is not finite")
         agent.weights[name] = weights[name].astype(np.float32)
+    if frozen and member.creature.kind == "dev" and np.abs(weights[FROZEN_DESIGN]).max() > 1:
+        raise InputError(f"{path} is damaged: its frozen design has a size outside -1 to 1")
     return agent

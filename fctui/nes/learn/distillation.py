@@ -24,6 +24,7 @@ from fctui.nes.learn.networks.policies import load_policy
 from fctui.nes.learn.rollout import Rollout
 from fctui.nes.learn.update import Update
 from fctui.nes.settings import Settings
+from fctui.nes.teachers import check_student
 
 REMEMBERED_STEPS = 1 << 18
 """The size of the buffer of labelled steps from which minibatches are drawn."""
@@ -35,6 +36,7 @@ class Teachers:
     """Labels observations of the type `tiles_level`. A teacher's own observation is the first part of one."""
 
     def __init__(self, agents: Agents, game: Game[Settings], starts: Sequence[Start]) -> None:
+        check_student(game, agents)  # a resumed run's copies may come from anyone
         known, self._actions = list(game.profile.levels), len(game.actions)
         self._levels = len(known)
         self._teachers = {}
