@@ -15,10 +15,19 @@ import zlib
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
+import msgspec
+import numpy as np
 import psutil
 
 from fctui.cli import main
+from fctui.core.base.errors import InputError
+from fctui.nes.emulators.consoles import Start
+from fctui.nes.recordings import pack_inputs
 from fctui.nes.roms.ines import load_rom
+from fctui.nes.search.explorer import Options
+from fctui.nes.search.levels import LevelSearch
+from fctui.nes.search.storage import restore_search
+from fctui.xiangqi.nnue.learner import PositionBuffer
 from tests.untrusted import forgery, parsers
 from tests.untrusted.forgery import RUNS, merged, zip_of
 from tests.untrusted.parsers import file_of
@@ -123,6 +132,48 @@ def their_search(results):
     return "solve", "--name", "theirs"
 
 
+def movie(text):
+    return "replay", file_of("a.fm2", b"version 3\n" + text)
+
+
+def route(**changes):
+    return "replay", file_of("a.play", parsers.route_with(**changes)), "--json"
+
+
+def steps(count):
+    return pack_inputs(np.zeros(count, np.uint8))
+
+
+def xiangqi_network(trainer, **settings):
+    card = msgspec.Raw(parsers.xiangqi_card_with(**settings))
+    return "xiangqi", "eval", file_of("a.safetensors", forgery.pack_arrays({}, **{trainer: card}))
+
+
+def their_teacher(make):
+    """A fork of a student takes the copies of the teachers that are in its folder."""
+    folder, settings = run_of("nes"), {"teachers": "/a/c", "observation_type": "tiles_level"}
+    card = merged(forgery.card_of("nes"), settings=settings)
+    make(folder / "teachers" / "1-1.zip")
+    return "train", "--init-from", file_of(folder / "a.zip", forgery.checkpoint_with("nes", card))
+
+
+def their_archive(data):
+    """With a budget that lets it unpack to more than there is room for."""
+    restore_search(LevelSearch(parsers.sprout(), "1-1", Options(memory_mb=200)), data)
+
+
+def list_in_archive(name, item, count):
+    start = b"\x81" + msgspec.msgpack.encode(name) + b"\xdd" + count.to_bytes(4, "big")
+    their_archive(zlib.compress(start + msgspec.msgpack.encode(item) * count, 1))
+
+
+def their_whole_game(legs):
+    leg = json.dumps({"level": "", "buttons": ""})
+    parsers.new_whole_game().restore(
+        f'{{"rom_sha1": "{load_rom(None).sha1}", "legs": [{",".join([leg] * legs)}]}}\n'.encode()
+    )
+
+
 def their_pickle(data):
     file_of("theirs/config.yml", parsers.COMPETEVO.encode())
     return "morph", "display", file_of("theirs/best.p", data), "--json"
@@ -217,13 +268,14 @@ CASES = {
         lambda: ("eval", "--model", sparse("a.zip", 8 << 30)),
         lambda: model(claiming(zip_of({"a": b""}), 3 << 30)),
         lambda: ("xiangqi", "eval", sparse("a.safetensors", 8 << 30)),
+        lambda: their_teacher(lambda path: sparse(path, 8 << 30)),
     ],
     "A zip, or a torch file in it, unpacked past 64 MiB": [
         lambda: model(claiming(zip_of({"a": deflated_gibibyte()}), 1 << 30, 8)),
         lambda: weights(claiming(zip_of({"a/data/0": deflated_gibibyte()}), 1 << 30, 8)),
         (lambda: model(claiming(zip_of({"fctui.json": deflated_gibibyte()}), 9, 8)), "Bad CRC"),
     ],
-    "A card, a safetensors header, a play, or a run's JSON file": [
+    "A card, a safetensors header, a route's file, or a run's JSON file": [
         lambda: model(zip_of({"fctui.json": bytes(5 * MIB)}, zipfile.ZIP_DEFLATED)),
         lambda: ("xiangqi", "eval", sparse("a.safetensors", 1 << 30, struct.pack("<Q", 90 * MIB))),
         lambda: ("train", "--restart-points", sparse("a.play", 8 << 30)),
@@ -248,6 +300,11 @@ CASES = {
             ),
             "too small for the network",
         ),
+        (
+            lambda: xiangqi_network("xiangqi", model_type="graph", num_channels=2048, num_res_blocks=64),
+            "too small for the network",
+        ),
+        (lambda: xiangqi_network("xiangqi-nnue", width=512), "does not fit"),
         (lambda: creature(brain={"control": {"widths": [2048] * 8}}), "does not fit"),
         (
             lambda: their_pickle(
@@ -262,20 +319,36 @@ CASES = {
         ),
     ],
     "An NES network": [lambda: network(actor=[16384] * 16), (lambda: network(actor=[1 << 40]), "<= 16384")],
+    "An AlphaZero or MuZero network": [
+        (lambda: xiangqi_network("xiangqi", model_type="graph", num_channels=1 << 40), "--num-channels")
+    ],
+    "An NNUE": [(lambda: xiangqi_network("xiangqi-nnue", width=1 << 40), "--width")],
     "A morph network's layers": [(lambda: creature(brain={"control": {"widths": [1 << 40]}}), "<= 2048")],
     "An evo body": [
         lambda: creature(creature=EVO, brain=dict.fromkeys(("control", "design", "skeleton"), GRAPH))
     ],
     "A CompetEvo pickle": [lambda: their_pickle(pickle.dumps(None, 3)[:2] + b"N" * 30 * MIB)],
-    "An NES recording or play": [lambda: recording("nes", inputs=as_base64(zlib.compress(b"\xff" * MIB)))],
-    "Its way from power-on": [lambda: recording("nes", start={"inputs": [[0, 1 << 40]]})],
-    "A route of a whole game, or a movie": [
+    "An NES recording, or a route of one level": [
+        lambda: recording("nes", inputs=as_base64(zlib.compress(b"\xff" * MIB))),
+        lambda: route(delays=steps(MIB)),
+    ],
+    "Its start-up inputs": [lambda: recording("nes", start={"inputs": [[0, 1 << 40]]})],
+    "Its start-up writes": [lambda: route(start=Start(writes=((0, 0),) * 100_000))],
+    "Any route, its way to its level, or a movie": [
+        lambda: movie(b"".join(b"|0|%08d|||\n" % frame for frame in range(1_000_000))),
+        lambda: movie(b"\r" * 31 * MIB),
+        lambda: movie(b"binary 1\nport0 1\n|" + bytes(30 * MIB)),
+        lambda: route(whole_game=True, inputs=steps(500_000), delays=b"", frame_skip=240),
         lambda: ("replay", file_of("a.fm2", b"version 3\n" + b"|0|........|||\n" * 2_000_000)),
         lambda: recording("nes", start={"route": as_base64(zlib.compress(bytes(64 * MIB)))}),
     ],
     "A movie's file, also unpacked": [
         lambda: ("replay", sparse("a.fm2", 8 << 30)),
         lambda: ("replay", file_of("a.fm2.zip", zip_of({"a.fm2": bytes(40 * MIB)}, zipfile.ZIP_DEFLATED))),
+    ],
+    "Its header": [
+        lambda: movie("comment 🎮".encode() + b" aa" * 10 * MIB),
+        lambda: movie(b"".join(b"%d a\n" % line for line in range(1_000_000))),
     ],
     "A morph recording": [(lambda: recording("morph", steps=1 << 40), "<= 500")],
     "Its ring": [(lambda: recording("morph", radius=1e30), "<= 100")],
@@ -292,6 +365,33 @@ CASES = {
     ],
 }
 
+# The same for the files that a resume does without. Each case calls the reader, which must raise InputError.
+LEFT_OUT = {
+    "A search's archive, unpacked": [
+        (lambda: their_archive(b"\x78\x9c" + deflated_gibibyte()), "432 MiB for its memory budget")
+    ],
+    "Its cells": [
+        (lambda: list_in_archive("paths", b"ab", 10 * MIB), "<= 4000000"),
+        (lambda: list_in_archive("cell_snapshots", b"ab", 10 * MIB), "<= 4000000"),
+    ],
+    "Its ways through the level": [
+        (lambda: list_in_archive("found", (b"", 0, 0, 0, 0, ""), 8 * MIB), "<= 100000")
+    ],
+    "A whole game's archive": [lambda: their_whole_game(1001)],
+    "Its JSON": [lambda: their_whole_game(2_000_000)],
+    "A checkpoint's restart points": [lambda: parsers.restart_points(bytes(17 * MIB))],
+    "An NNUE's replay buffer": [lambda: PositionBuffer().restore(sparse("a.safetensors", 1 << 30))],
+}
+
+
+def status_of(read):
+    try:
+        read()
+    except InputError as error:
+        print(error, file=sys.stderr)
+        return error.exit_code
+    return 0
+
 
 def try_all():
     """Prints a line of JSON for each case: its row, the words expected of it, its exit status and message."""
@@ -302,11 +402,11 @@ def try_all():
         import mujoco  # noqa: F401
     cap = psutil.Process().memory_info().vms + ROOM
     resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
-    for row, cases in CASES.items():
+    for row, cases in (CASES | LEFT_OUT).items():
         for case in cases:
             make, expected = case if isinstance(case, tuple) else (case, None)
             with redirect_stdout(io.StringIO()), redirect_stderr(said := io.StringIO()):
-                code = main([str(word) for word in make()])
+                code = main([str(word) for word in make()]) if row in CASES else status_of(make)
             print(json.dumps([row, expected, code, said.getvalue()]), flush=True)
 
 

@@ -13,6 +13,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from contextlib import closing, redirect_stdout, suppress
+from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,11 +22,13 @@ from unittest.mock import patch
 
 import msgspec
 import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 
 from fctui.cli.runs import listing
 from fctui.core.analysis import history, level_map
 from fctui.core.analysis.log_summary import Analysis
-from fctui.core.base.errors import InputError
+from fctui.core.base.errors import DivergedError, FctuiError, InputError
 from fctui.core.export import files, html_report, map_figure
 from fctui.core.runs import notes
 from fctui.core.runs.folder import Run
@@ -40,26 +43,41 @@ from fctui.core.trainers.descriptor import trainer_named
 from fctui.core.trainers.replay_protocol import Look, Replay, open_player
 from fctui.core.trainers.settings import build
 from fctui.core.trainers.user_config import user_config, user_config_file
-from fctui.nes import _native
+from fctui.nes import _native, routes
 from fctui.nes.checkpoints.format import open_checkpoint
+from fctui.nes.emulators.consoles import Start
+from fctui.nes.env.batch import BatchEnv
 from fctui.nes.env.game_setup import game_of_run, set_up
 from fctui.nes.env.rules import Rules
+from fctui.nes.env.startup import find_start
 from fctui.nes.games.profile import parse_profile
 from fctui.nes.games.retro import import_integration
 from fctui.nes.guidance.trace import trace_route
-from fctui.nes.movies.fm2 import movie_text, read_movie
+from fctui.nes.movies.conversion import movie_of
+from fctui.nes.movies.fm2 import movie_text, read_movie, rom_md5
+from fctui.nes.player.route_episodes import ShownRoute
+from fctui.nes.recordings import pack_inputs
+from fctui.nes.restarts.curriculum import Curriculum, Restarter
+from fctui.nes.restarts.storage import MEMBER, pack_curriculum, restore_curriculum
 from fctui.nes.roms.ines import BUILT_IN_ROM, load_rom
+from fctui.nes.search.explorer import Options
 from fctui.nes.search.levels import LevelSearch
 from fctui.nes.search.storage import dump_search, restore_search
-from fctui.nes.settings import EnvSettings
+from fctui.nes.search.whole_game import WholeGame
+from fctui.nes.settings import EnvSettings, Settings
 from fctui.nes.solve.results import read_results
+from fctui.nes.teachers import copy_name, stored_teachers
 from fctui.widgets.map.level_view import Viewport, cells_row, route_row
+from fctui.xiangqi.agents import open_agent
+from fctui.xiangqi.checkpoints import Checkpoint
 from fctui.xiangqi.game.diagram import board_svg
 from fctui.xiangqi.game.notation import NOTATIONS, read_move, write_move
 from fctui.xiangqi.game.pgn import read_pgn, write_pgn
 from fctui.xiangqi.game.records import plain_notes
 from fctui.xiangqi.game.rules import START, Game
 from fctui.xiangqi.mcts.uci import MctsEngine
+from fctui.xiangqi.nnue.learner import Learner
+from fctui.xiangqi.nnue_settings import NNUE, NnueSettings
 from fctui.xiangqi.settings import Settings as XiangqiSettings
 from tests.untrusted import forgery
 from tests.untrusted.forgery import BEST, RUNS
@@ -262,14 +280,96 @@ def guidance(data):
         route_row(Viewport(0, 8, 70, 32), level)
 
 
+@cache
+def sprout():
+    return set_up(EnvSettings(threads=1))
+
+
 def new_search():
-    return LevelSearch(set_up(EnvSettings(threads=1)), "1-1")
+    return LevelSearch(sprout(), "1-1")
 
 
-@parser(lambda: zlib.decompress(dump_search(new_search())))
+@cache
+def saved_fields():
+    return msgspec.msgpack.decode(zlib.decompress(dump_search(new_search())))
+
+
+def _changes_to_a_search(*names):
+    return lambda: msgspec.msgpack.encode({name: saved_fields()[name] for name in names})
+
+
+@parser(
+    _changes_to_a_search("identity", "steps", "deaths", "random", "origins"),
+    _changes_to_a_search("explorations", "held"),
+    lambda: msgspec.msgpack.encode({"table": new_search().archive.table[:1].tobytes(), "paths": [b""]}),
+    msgspec.msgpack.encode({"found": [(b"\x80", 9, 0, 9, 9, "clear")]}),
+)
 def saved_search(data):
-    restore_search(search := new_search(), zlib.compress(data, 0))
+    """A MessagePack map of some fields. The whole, with its snapshots, is too long for a fuzzer."""
+    others = msgspec.msgpack.encode(saved_fields())
+    count = len(saved_fields()) + (data[0] & 15 if data else 0)  # of two equal keys, the later one counts
+    packed = b"\xde" + count.to_bytes(2, "big") + others[1:] + data[1:]
+    restore_search(search := new_search(), zlib.compress(packed, 0))
     search.run(1)
+    assert search.obstacle() and search.frontier >= search.furthest().position and dump_search(search)
+
+
+def new_whole_game():
+    return WholeGame(sprout(), Options(), patience=1)
+
+
+@cache
+def _search_of_whole_game():
+    return new_whole_game().dump().partition(b"\n")[2]
+
+
+def _whole_game_with(**changes):
+    return lambda: forgery.merged(new_whole_game().dump().partition(b"\n")[0], **changes)
+
+
+_LEGS = [{"level": "1-1", "buttons": ""}]
+
+
+@parser(
+    _whole_game_with(legs=_LEGS, clear="gICA"),
+    _whole_game_with(failures={"0": 1}, furthest=_LEGS * 2, obstacle="a"),
+)
+def saved_whole_game(data):
+    """The JSON before the search of the present level."""
+    (whole := new_whole_game()).restore(data.replace(b"\n", b" ") + b"\n" + _search_of_whole_game())
+    with (
+        patch("fctui.nes.search.whole_game._SLICE", 1),
+        patch("fctui.nes.search.whole_game._MAX_PAUSE_FRAMES", 8),
+    ):
+        whole.run(1)
+    with suppress(FctuiError):  # its route does not reach the ending that it claims
+        whole.route(), whole.obstacle().encode()
+
+
+def _restart_points():
+    with closing(BatchEnv(sprout(), 1, seed=0)) as env:
+        env.restart(idle_frames=0)
+        env.step(np.ones(1, np.int64))
+        (point := env.restart_point(0)).delays = b"\2"
+        (curriculum := Curriculum(1, 1, env.random)).hotspots[0].points[1].append(point)
+        curriculum.hotspots[0].count(0, 1, 1)
+        curriculum.practise(0, point.bookmark.position + 32, 999)
+        return pack_curriculum(curriculum, env)
+
+
+@parser(_restart_points)
+def restart_points(data):
+    members = {"fctui.json": forgery.card_of("nes"), MEMBER: data}
+    checkpoint = open_checkpoint(file_of("a.zip", forgery.zip_of(members)))
+    with closing(BatchEnv(sprout(), 4, seed=0)) as env:
+        restore_curriculum(curriculum := Curriculum(1, 1, env.random), env, checkpoint)
+        env.restart()
+        restarter = Restarter(env, curriculum)
+        for _ in range(2):
+            restarter.restart(np.ones(4, bool))
+            env.step(np.ones(4, np.int64))
+            restarter.save_points(np.zeros(4, bool))
+        env.recording(0), pack_curriculum(curriculum, env)
 
 
 @parser(RUNS / "xiangqi" / "run_config.json")
@@ -471,7 +571,33 @@ def nes_recording(data):
         trace_route(file_of("a.play", data), game_of_run(Run(copy_of("nes")).config(), threads=1))
 
 
-_MOVIE_HEADER = f"version 3\npalFlag 1\nromChecksum 0x{'12' * 16}\nport0 1\nport1 1\nlength 2\n"
+def route_with(**changes):
+    """A route of 8 steps, with a way to its start, resets, a write and delays."""
+    start = routes.start_with(find_start(sprout(), "1-1"), np.zeros(3, np.uint8))
+    start = msgspec.structs.replace(start, resets=(1, 30), later_writes=((9, 700, 1),))
+    route = routes.unplayed_route(sprout(), "1-1", start, np.arange(128, 136), 4, whole_game=False)
+    route = msgspec.structs.replace(route, delays=pack_inputs(np.arange(8, dtype=np.uint8) % 5))
+    return msgspec.json.encode(msgspec.structs.replace(route, **changes))
+
+
+def _show(path):
+    (shown := ShownRoute.of_file(path, {})).result()
+    with closing((episode := shown.episode()).env):
+        episode.play_to(9)
+    for visit in shown.played.visits:
+        routes.level_route(shown.route, visit).check()
+    return shown.route
+
+
+@parser(route_with, lambda: route_with(level="", whole_game=True, start=Start(resets=(5,))))
+def route(data):
+    played = _show(file_of("a.play", data))
+    if not played.start.writes:
+        movie_text(movie_of(played, sprout()))
+
+
+_MD5 = rom_md5(load_rom(None)).hex()
+_MOVIE_HEADER = f"version 3\npalFlag 1\nromChecksum 0x{_MD5}\nport0 1\nport1 1\nlength 2\n"
 
 
 @parser(
@@ -482,6 +608,8 @@ _MOVIE_HEADER = f"version 3\npalFlag 1\nromChecksum 0x{'12' * 16}\nport0 1\nport
 def fceux_movie(data):
     movie = read_movie(file_of("a.fm2", data))
     assert read_movie(file_of("b.fm2", movie_text(movie).encode())).buttons.tolist() == movie.buttons.tolist()
+    with patch("fctui.nes.movies.conversion._RUN_ON_SECONDS", 0):
+        _show(Path("a.fm2"))
 
 
 @parser(lambda: forgery.first_recording("xiangqi"))
@@ -534,7 +662,6 @@ def _weights_file():
 )
 def nes_network(data):
     """A blueprint, or the pickle that lists the tensors."""
-    from fctui.nes.env.batch import BatchEnv
     from fctui.nes.learn.networks.policies import load_policy
 
     card, parts = forgery.card_of("nes"), {}
@@ -550,6 +677,99 @@ def nes_network(data):
         load_policy(checkpoint, env)
 
 
+def _teachers_card():
+    card = json.loads(forgery.card_of("nes"))
+    names = ("observation_type", "action_set", "algo", "plugin", "timing", "frame_skip", "frame_stack")
+    return json.dumps(card | {"settings": {name: card["settings"][name] for name in names}}).encode()
+
+
+@cache
+def _student():
+    values = {"observation_type": "tiles_level", "policy_preset": "mlp_large", "timing": "ntsc", "threads": 1}
+    return set_up(build(Settings, values | {"frame_stack": 2}))
+
+
+@parser(_teachers_card)
+def teacher(data):
+    """The card of a run's copy of a teacher, which a resume reads."""
+    import torch
+
+    from fctui.nes.learn.distillation import Teachers
+
+    file_of(copy_name("1-1"), forgery.checkpoint_with("nes", data))
+    with closing(BatchEnv(game := _student(), 1)) as env:
+        teachers = Teachers(stored_teachers(Path(), game.levels), game, env.starts)
+        env.restart()
+        teachers.label(torch.from_numpy(*env.observer.parts.values()).float())
+
+
+def _with_arrays(data, trainer, arrays):
+    """Pack a card, and arrays that the lines after it change: each has a name, an index and a number."""
+    card, *changes = text_of(data).split("\n")
+    arrays = {name: array.copy() for name, array in arrays.items()}
+    for change in changes:
+        with suppress(ValueError, LookupError, OverflowError), np.errstate(all="ignore"):
+            name, index, number = change.split()
+            arrays[name].flat[int(index)] = float(number.strip('"'))
+    return file_of("a.safetensors", forgery.pack_arrays(arrays, **{trainer: msgspec.Raw(card.encode())}))
+
+
+def xiangqi_card_with(**settings):
+    return json.dumps({"format": 1, "settings": settings, "timesteps": 9, "updates": 1}).encode()
+
+
+def _move_once(path, **options):
+    with suppress(DivergedError):  # its weights overflow
+        notes = open_agent(Checkpoint.open(path), options).choose([Game(START)])
+        assert notes["move"][0] in Game(START).legal_moves()
+
+
+_NNUE = NnueSettings(width=16)
+
+
+def _learn_once(learner):
+    learner.update(_NNUE, 9, 1)
+    learner.network()
+
+
+@parser(xiangqi_card_with(width=16, nodes=9, seed=1) + b"\naverage 20 0.5\nsecond_moments 9 1\nweights -1 2")
+def nnue_checkpoint(data):
+    _move_once(path := _with_arrays(data, NNUE, Learner(_NNUE).arrays()), nodes=9)
+    settings = trainer_named(NNUE).prepare({"init_from": str(path)}, None).settings
+    learner = Learner(build(NnueSettings, settings), Checkpoint.open(path))
+    learner.buffer.extend(np.ones((1, 90), np.uint8), np.ones(1, np.float32))
+    _learn_once(learner)
+
+
+@parser(save({"boards": np.eye(2, 90, dtype=np.uint8), "targets": np.ones(2, np.float32)}))
+def nnue_buffer(data):
+    """A safetensors file, which is given the right checksum."""
+    with suppress(SafetensorError, KeyError):
+        data = forgery.pack_arrays(load(data))
+    (learner := Learner(_NNUE)).buffer.restore(file_of("a.safetensors", data))
+    if len(learner.buffer):
+        _learn_once(learner)
+
+
+_GRAPH = {"model_type": "graph", "mode": "muzero", "num_channels": 4, "num_res_blocks": 1, "tree_width": 4}
+
+
+@cache
+def _graph_weights():
+    from fctui.xiangqi.mcts.agent import make_network
+
+    weights = make_network(build(XiangqiSettings, _GRAPH)).state_dict()
+    return {f"network/{name}": tensor.numpy() for name, tensor in weights.items()}
+
+
+@parser(
+    xiangqi_card_with(**_GRAPH, illegal_moves_lose=True, search="gumbel", max_num_considered_actions=2)
+    + b"\nnetwork/pieces 0 0.5\nnetwork/dynamics.2.bias 1 2"
+)
+def graph_network(data):
+    _move_once(_with_arrays(data, "xiangqi", _graph_weights()), num_simulations=2)
+
+
 @parser(lambda: forgery.card_of("xiangqi"))
 def xiangqi_card(data):
     path = file_of(copy_of("xiangqi") / BEST["xiangqi"], forgery.checkpoint_with("xiangqi", data))
@@ -562,6 +782,51 @@ def morph_card(data):
 
     path = file_of(copy_of("morph") / BEST["morph"], forgery.checkpoint_with("morph", data))
     set_up_game([Pick(str(path))], Options(threads=1))
+    trainer_named("morph").prepare({"init_from": str(path)}, None)
+
+
+_WRESTLERS = {"env_name": "robo-sumo-ants-v0", "observation": "rival-legs", "physics": "fast"}
+_MORPH_SETTINGS = [
+    _WRESTLERS | {"bodies": "ant,ant", "symmetric_nets": True, "policy_net": "2"},
+    _WRESTLERS | {"bodies": "dev-ant,dev-ant", "equal_legs": True, "frozen_design_agent1": "default"},
+    {"env_name": "run-to-goal-ant-v0", "bodies": "evo-ant", "frozen_design_agent0": "default"},
+]
+
+
+@cache
+def new_creatures(number):
+    """The card and the arrays of untrained agents."""
+    from fctui.morph.checkpoints.format import Card, Member
+    from fctui.morph.initial_agents import new_agents
+    from fctui.morph.learn.mirror import mirrored_weights
+    from fctui.morph.scene_setup import scene_of
+    from fctui.morph.settings import Settings
+
+    settings = build(Settings, values := _MORPH_SETTINGS[number])
+    agents, arrays = new_agents(settings, None).agents, {}
+    for index, agent in enumerate(agents):
+        if settings.symmetric_nets:
+            mirrored = mirrored_weights(agent.heads["control"], agent.creature, agent.weights)
+            agent.weights |= {name: array + agent.weights[name] for name, array in mirrored.items()}
+        arrays |= {f"agent{index}/{name}": array for name, array in agent.weights.items()}
+    members = [Member(creature=agent.creature, spec=agent.spec) for agent in agents]
+    return msgspec.json.encode(Card(settings=values, scene=scene_of(settings), members=members)), arrays
+
+
+@parser(
+    lambda: b"0" + new_creatures(0)[0] + b"\nagent0/control.std 3 1",
+    lambda: b"1" + new_creatures(1)[0] + b"\nagent1/frozen_design 1 0.5\nagent0/design.std 1 1",
+    lambda: b"2" + new_creatures(2)[0] + b"\nagent0/frozen_design 11 1\nagent0/frozen_design 6 0.5",
+    needs=HAS_MUJOCO,
+)
+def morph_agents(data):
+    """Symmetric networks, equal legs or a frozen design, as the first byte says."""
+    from fctui.morph.matches.setup import Options, Pick, set_up_game
+
+    path = _with_arrays(data[1:], "morph", new_creatures(sum(data[:1]) % len(_MORPH_SETTINGS))[1])
+    runner, agents, _ = set_up_game([Pick(str(path))], Options(threads=1))
+    with np.errstate(all="ignore"):
+        replace(runner, go_on=iter([True, True, False]).__next__).play(agents, 1)
     trainer_named("morph").prepare({"init_from": str(path)}, None)
 
 

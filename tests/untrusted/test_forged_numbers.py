@@ -6,13 +6,14 @@ import msgspec
 import pytest
 
 from fctui.core.analysis import level_map
+from fctui.core.base.errors import InputError
 from fctui.core.trainers.settings import build
 from fctui.nes.blueprints import POLICY_PRESETS, blueprint_for
 from fctui.nes.env.batch import BatchEnv
 from fctui.nes.env.game_setup import set_up
 from fctui.nes.env.gymnasium_spaces import observation_space
 from fctui.nes.settings import Settings
-from tests.untrusted import forgery
+from tests.untrusted import forgery, parsers
 
 
 @pytest.mark.parametrize(("side", "is_used"), [(9, True), (0, False), (1 << 20, False)])
@@ -37,7 +38,31 @@ def test_a_recording_cannot_reach_past_the_console(fctui, theirs, changes):
     assert "damaged" in fctui("runs", "clip", "theirs", "a.gif", "--episode", 1, code=2).err
 
 
-@pytest.mark.parametrize("name", ["mlp", "cnn", "mario_dual_lstm", "impala_lstm"])
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"settings": {"observation_type": "gray_ram"}}, "must observe tiles"),
+        ({"blueprint": {"lstm_size": 8}}, "no LSTM"),
+        ({"settings": {"action_set": "A;B;UP;DOWN;LEFT;RIGHT;START"}}, "which the teacher of 1-1 has"),
+    ],
+)
+def test_a_resume_checks_the_copies_of_its_teachers(runs_dir, changes, message):
+    with pytest.raises(InputError, match=message):
+        parsers.teacher(forgery.merged(forgery.card_of("nes"), **changes))
+
+
+@pytest.mark.skipif(not parsers.HAS_MUJOCO, reason="needs MuJoCo")
+def test_a_frozen_design_is_one_that_a_body_could_learn(runs_dir):
+    with pytest.raises(InputError, match="outside -1 to 1"):
+        parsers.morph_agents(b"1" + parsers.new_creatures(1)[0] + b"\nagent1/frozen_design 1 -5")
+
+
+def test_a_deeply_nested_archive_is_a_damaged_one():
+    with pytest.raises(InputError, match="damaged"):
+        parsers.saved_search(b"\x81\xa1a" + b"\x91" * 100_000)
+
+
+@pytest.mark.parametrize("name", ["mlp", "mlp_large", "cnn", "mario_dual_lstm", "impala_lstm"])
 def test_a_networks_size_is_known_before_it_is_built(name):
     from gymnasium.spaces import Discrete
 

@@ -13,6 +13,8 @@ from fctui.core.analysis import metrics
 from fctui.core.analysis.log_summary import Analysis
 from fctui.core.base import limits, tail
 from fctui.core.export import html_report
+from fctui.core.runs.frontier import read_frontier
+from fctui.core.runs.guidance import read_guidance
 from fctui.core.trainers.descriptor import trainers
 from fctui.xiangqi.checkpoints import MAX_NODES, MAX_SIMULATIONS, Checkpoint
 from tests.support.waiting import episode_line
@@ -21,6 +23,7 @@ from tests.untrusted.parsers import HAS_MUJOCO
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "using" / "safety.md").read_text()
+CASES = oversized.CASES | oversized.LEFT_OUT
 
 
 def table_headed(heading):
@@ -45,13 +48,15 @@ def refusals(tmp_path_factory):
 
 def test_each_limit_has_a_row_and_each_row_a_case():
     assert list(table_headed("Refused")) == list(oversized.CASES)
+    assert list(table_headed("Left out")) == list(oversized.LEFT_OUT)
 
 
 @pytest.mark.skipif(sys.platform != "linux" or not HAS_MUJOCO, reason="needs Linux's RLIMIT_AS, and MuJoCo")
-@pytest.mark.parametrize("row", oversized.CASES)
+@pytest.mark.parametrize("row", CASES)
 def test_a_file_past_the_limit_is_refused_under_a_memory_cap(refusals, row):
-    limit, results = table_headed("Refused")[row], [result[1:] for result in refusals if result[0] == row]
-    assert len(results) == len(oversized.CASES[row])
+    limit = (table_headed("Refused") | table_headed("Left out"))[row]
+    results = [result[1:] for result in refusals if result[0] == row]
+    assert len(results) == len(CASES[row])
     for expected, code, message in results:
         assert (code, message.count("\n")) == (2, 1) and (expected or limit) in message
     if number := re.match(r"\d[\d,]*", limit):
@@ -67,6 +72,14 @@ def test_the_limits_that_refuse_nothing_are_as_stated():
         f"{MAX_SIMULATIONS:,}",
         f"{MAX_NODES:,}",
     ]
+
+
+def test_a_huge_frontier_or_guidance_is_not_shown(theirs):
+    run = theirs("nes")
+    for padding, is_shown in ((0, True), (4 << 20, False)):
+        run.frontier_file.write_text('{"searching": "1-1"}' + " " * padding)
+        run.guidance_file.write_text('{"1-1": {"starts": [], "clears": true}}' + " " * padding)
+        assert bool(read_frontier(run).searching) == bool(read_guidance(run)) == is_shown
 
 
 def test_an_episode_with_a_long_name_or_a_huge_number_is_a_broken_line(tmp_path):
