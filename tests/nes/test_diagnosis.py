@@ -173,4 +173,6 @@ async def test_the_cockpit_tests_causes_in_the_background_and_draws_paths(runs_d
         await user.press("enter")
         await user.sees("The time limit is too short", "F allow 3,200 steps, in a fork")
         await user.press("m", "t")
-        await user.sees("5 that failed here", "✗", "the route")
+        await user.sees("5 that failed here", "✗", "the route", "g guide")
+        await user.press("enter")
+        await user.sees("episodes that ended at", "g guide")

@@ -134,7 +134,7 @@ async def test_help_and_findings_show_the_users_own_keys(runs_dir, only_toy, use
     async with cockpit(runs_dir, (100, 70)) as user:
         await user.sees("i watch the failures")
         await user.press("question_mark")
-        await user.sees("i  Show the hotspots on the level's map")
+        await user.sees("i  Show the hotspots on the level's map", "q  Leave the cockpit")
 
 
 @asynchronous

@@ -18,7 +18,8 @@ def _explained_bindings(screen: Screen[object]) -> list[Binding]:
     """Return one binding for each documented action, whether or not it applies now."""
     explained: dict[str, Binding] = {}
     for node in filter(None, (screen.focused, screen, screen.app)):
-        for binding in bindings_of(node):
+        # Those with an id come first, so that quitting is explained by our key and not by Textual's.
+        for binding in sorted(bindings_of(node), key=lambda binding: binding.id is None):
             if binding.tooltip and (binding.id or type(node).__module__.startswith("fctui.")):
                 explained.setdefault(binding.action, binding)
     return list(explained.values())

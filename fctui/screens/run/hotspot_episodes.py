@@ -64,7 +64,7 @@ class HotspotEpisodesScreen(HotspotActions):
         Binding("pagedown", "move(15)", show=False),
         Binding("pageup", "move(-15)", show=False),
         Binding("end,G", f"move({LATEST})", show=False),
-        Binding("home,g", f"move(-{LATEST})", show=False),
+        Binding("home", f"move(-{LATEST})", show=False),
         _key("R,f5", "read", "List the latest episodes again", "refresh", name="refresh"),
         *HotspotActions.LATER_BINDINGS,
     ]

@@ -87,7 +87,7 @@ class LevelMapScreen(HotspotActions):
         yield from (
             self._title_bar,
             self._map,
-            KeyBar("app.back", "episodes", "walk", "paths", "heat", "practise", "solve", "guide", "replay"),
+            KeyBar("app.back", "episodes", "walk", "guide", "solve", "paths", "practise", "heat", "replay"),
         )
 
     def on_mount(self) -> None:

@@ -19,6 +19,7 @@ from fctui.widgets.base.spans import Line
 from fctui.widgets.base.toasts import reporting_errors, tell
 from fctui.widgets.dashboard.dashboard import Dashboard
 from fctui.widgets.dashboard.dashboard_layout import Page
+from fctui.widgets.dashboard.findings_pane import has_problem
 from fctui.widgets.feeds.run_feed import LOG_LINES
 
 PAGES: tuple[Page, ...] = ("overview", "hotspots", "curves", "log", "metrics", "findings")
@@ -88,7 +89,7 @@ class LiveRunScreen(RunActions):
         now = (
             len(dashboard.levels),
             dashboard.worst_place is None,
-            len(dashboard.findings),
+            has_problem(dashboard.findings),
             self._fix is None,
         )
         if now != self._conditions:
@@ -169,7 +170,7 @@ class LiveRunScreen(RunActions):
     def _show_title(self) -> None:
         tabs: Line = []
         for n, page in enumerate(PAGES, 1):
-            alarm = page == "findings" and self._dashboard.findings
+            alarm = page == "findings" and has_problem(self._dashboard.findings)
             name = f" {page}" if self.app.size.width >= _ROOM_FOR_TABS or alarm else ""
             tab = (f" {n}{name}!", "bold warning") if alarm else (f" {n}{name} ", "muted")
             tabs.append((f"[{n} {page}]", "bold primary") if page == self._page else tab)

@@ -9,6 +9,11 @@ from fctui.widgets.base.canvas import Panel
 from fctui.widgets.base.spans import Line, centred, width_of, wrap
 
 _SIGNS = {"helped": ("✓", "success"), "trying": ("…", "secondary")}
+"""The signs of the findings that are not problems."""
+
+
+def has_problem(findings: Sequence[Finding]) -> bool:
+    return any(finding.kind not in _SIGNS for finding in findings)
 
 
 class FindingsPane(Panel):
