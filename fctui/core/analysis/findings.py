@@ -29,6 +29,7 @@ from fctui.core.trainers.diagnosis_protocol import Cause, Diagnosis, Fix, Sympto
 _LOOP_SHARE = 0.1
 _COLLAPSED = 0.05
 _LEAST_ENTROPY_COEF = 0.01
+_LONGEST_VALUE = 24
 _SIGNS_OF_WEAKNESS = ("no_better", "doomed", "stuck")
 """A fall in performance explains these, and so comes first. Any other cause may explain the fall."""
 
@@ -113,13 +114,17 @@ def _score_change(terms: Terms, before: Score, after: Score) -> str:
     )
 
 
+def _briefly(name: str, new: object) -> str:
+    return setting_text(name, new) if len(str(new)) <= _LONGEST_VALUE else f"a new {name.replace('_', '-')}"
+
+
 def _verdicts(run: Run, terms: Terms, changes: list[Change], *, still_fails: bool) -> Iterator[Finding]:
     """Report on the latest change, and on earlier ones that failed while the run still does."""
     for change in reversed(changes):
         verdict = change.verdict
         if not (verdict == "failed" and still_fails) and (change is not changes[-1] or verdict == "failed"):
             continue
-        what = " ".join(setting_text(name, new) for name, (_, new) in change.settings.items())
+        what = ", ".join(_briefly(name, new) for name, (_, new) in change.settings.items())
         if change.practice:
             what = f"practice at {terms.axis} {change.practice[1]}"
         where = "" if change.run == run else f", in {change.run.name}"

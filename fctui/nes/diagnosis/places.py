@@ -94,5 +94,6 @@ def _doomed(case: Case, where: str, evidence: str, fixes: list[Fix]) -> Cause | 
     if (weight := gamma**steps) < _DISCOUNTED_AWAY and "gamma" in case.unusual:
         evidence += f" With gamma {gamma:g}, a death so far ahead has a weight of {weight:.1g}."
         fixes = [case.restoring("latest"), *fixes]
-    title = f"Death at {where} is certain after {last}"
+    moved = last != round(case.typical.failed_at)
+    title = f"Death at {where} is certain " + (f"after {last}" if moved else f"{steps} steps earlier")
     return Cause("doomed", title, evidence, case.symptom.place, fixes)

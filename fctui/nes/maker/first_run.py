@@ -48,7 +48,7 @@ def make_profile(values: Values, runs_dir: Path, say: Callable[[str], None]) -> 
     say(f"Random play reaches {random.mean_max_pos:.0f}, and {constant.player} {constant.mean_max_pos:.0f}.")
     for verdict in trial.verdicts:
         say(str(verdict))
-    say(f"Saved {path}. To change it, edit it, or press g in the cockpit.")
+    say(f"Saved {path}. To change it, edit it, or press g in the cockpit's list of runs.")
     return {"game": str(path.absolute())}
 
 

@@ -99,6 +99,14 @@ def test_a_fall_goes_back_to_the_best_and_undoes_the_change_but_never_a_plugin(r
     assert findings["did_not_help"].title.startswith("It did not help: entropy-coef=3.0")
 
 
+def test_a_verdict_leaves_out_a_value_too_long_for_its_title(run):
+    configure(run)
+    change = {"event": "setting_changed", "setting": "action_set", "old": "auto", "new": "A,RIGHT;" * 9}
+    append_records(run.event_log, change | {"timesteps": 70_000})
+    findings = found(run, lambda n: {"outcome": "death", "end_pos": 1500 if n > 700 else 700})
+    assert findings["helped"].title == "It helped: a new action-set"
+
+
 @pytest.mark.parametrize(
     ("step", "end_pos", "verdict", "action"),
     [(70_000, 700, "trying", "map"), (20_000, 700, "did_not_help", "tune"), (70_000, 1500, "helped", None)],
