@@ -105,6 +105,7 @@ def present(args: argparse.Namespace, replay: Replay) -> Iterator[Values]:
 
     if args.video:
         write_video(args.video, frames(), opened.frames_per_second)
+        print_progress(f"Wrote {args.video}")
     watched = show(replay, display)
     if args.video:
         return iter(filmed)

@@ -158,9 +158,12 @@ def test_the_best_is_shown_with_other_episodes_than_chose_it(fctui, runs_dir):
     assert Episode.of_recording(best.game(), typical).result()["ram_sha1"] == typical.ram_sha1
 
 
-@pytest.mark.parametrize(("clears", "interval", "evaluated"), [(19, "", 0), (20, "", 1), (40, 5000, 0)])
+@pytest.mark.parametrize(
+    ("clears", "distance", "interval", "evaluated"),
+    [(19, 3000, "", 0), (20, 0, "", 1), (0, 3000, "", 1), (40, 0, 5000, 0)],
+)
 def test_an_evaluation_comes_early_once_when_training_is_far_ahead_of_the_best(
-    fctui, runs_dir, monkeypatch, clears, interval, evaluated
+    fctui, runs_dir, monkeypatch, clears, distance, interval, evaluated
 ):
     after_update = Evaluator.after_update
 
@@ -168,6 +171,7 @@ def test_an_evaluation_comes_early_once_when_training_is_far_ahead_of_the_best(
         if evaluator._model.num_timesteps == 128:
             evaluator._evaluate(2)
         evaluator._clears.extend([True] * clears + [False] * (40 - clears))
+        evaluator._distances.extend([distance] * 40)
         after_update(evaluator)
 
     monkeypatch.setattr(Evaluator, "after_update", with_clears)

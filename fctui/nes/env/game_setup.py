@@ -120,8 +120,8 @@ def set_up(settings: S, rom: Rom | None = None, profile: Profile | None = None) 
         profile = blank_profile(rom.path.stem)
         notes.append(
             f"{rom.path.name} has no game profile, so the agent is rewarded only for novelty. A profile would"
-            " add real progress, deaths, clears and hotspots: make one with g in the cockpit or with"
-            " `fctui profile make`, or use another game's with --game"
+            " add real progress, deaths, clears and hotspots: make one with `fctui profile make`,"
+            " or use another game's with --game"
         )
     elif profile.dumps and rom.sha1 not in profile.dumps:
         notes.append(f"{rom.path.name} is no known dump of {profile.name}, and borrows its profile")

@@ -21,7 +21,7 @@ EPISODES = {"native": 32, "nes-py": 6, "nes-py-aligned": 6}
 EPISODES_PER_LEVEL = 4
 TRAINING_STEPS_PER_EVALUATION_STEP = 30
 CLEARS_REMEMBERED = 40
-CLEAR_RATE_LEAD = 0.5
+CLEAR_RATE_LEAD, DISTANCE_FACTOR = 0.5, 2
 """How far training episodes must be ahead of the best checkpoint for an evaluation out of turn."""
 EARLY_EPISODES = 4
 NEVER = 1 << 62
@@ -52,13 +52,15 @@ class Evaluator(BestSelection[Checkpoint, Evaluation]):
         self._ranking = checkpoints.ranking
         self._give_up_at = self._next_target = 0.0
         self._clears: deque[bool] = deque(maxlen=CLEARS_REMEMBERED)
+        self._distances: deque[int] = deque(maxlen=CLEARS_REMEMBERED)
         self._last_step, self._last_cost = model.num_timesteps, 0
-        self._rate_at_early_evaluation = 0.0
+        self._rate_at_early_evaluation = self._distance_at_early_evaluation = 0.0
         self.weights_changed = not lifecycle.best or lifecycle.best.card.updates < model._n_updates
 
     def add_episode(self, episode: dict[str, Any]) -> None:
         """Count a training episode that began at the level's start."""
         self._clears.append(episode["outcome"] == "clear")
+        self._distances.append(episode["max_pos"])
         if self._ranking.rule:
             self._ranking.add(episode)
 
@@ -119,8 +121,14 @@ class Evaluator(BestSelection[Checkpoint, Evaluation]):
             or not (best := self._best_scores())
         ):
             return False
-        known = max(best.clear_rate, self._rate_at_early_evaluation)
-        return len(self._clears) == CLEARS_REMEMBERED and fmean(self._clears) >= known + CLEAR_RATE_LEAD
+        if len(self._clears) < CLEARS_REMEMBERED:
+            return False
+        if best.clear_rate or any(self._clears):
+            return (
+                fmean(self._clears) >= max(best.clear_rate, self._rate_at_early_evaluation) + CLEAR_RATE_LEAD
+            )
+        known = max(1, best.mean_max_x, self._distance_at_early_evaluation)
+        return fmean(self._distances) >= DISTANCE_FACTOR * known
 
     def _evaluate_early(self) -> None:
         """Replace an outdated best, so that a replay shows what the agent can do now.
@@ -129,14 +137,19 @@ class Evaluator(BestSelection[Checkpoint, Evaluation]):
         evaluation, which keeps the share of steps spent on evaluating the same.
         """
         self._rate_at_early_evaluation = training_rate = fmean(self._clears)
+        self._distance_at_early_evaluation = training_distance = fmean(self._distances)
         with self._session.timing("evaluate", "evaluating"):
             shown = self._play(max(EARLY_EPISODES, len(self._env.game.levels)), held_out=True)
         if shown is None or (best := self._best_scores()) is None:
             return
         self._last_cost += shown.steps
-        # The lower rate, or a few lucky episodes would keep better weights from becoming the best.
-        chosen_by = replace(shown.scores, clear_rate=min(training_rate, shown.scores.clear_rate))
-        if is_best := chosen_by.clear_rate > best.clear_rate:
+        # The lower scores, or a few lucky episodes would keep better weights from becoming the best.
+        chosen_by = replace(
+            shown.scores,
+            clear_rate=min(training_rate, shown.scores.clear_rate),
+            mean_max_x=min(training_distance, shown.scores.mean_max_x),
+        )
+        if is_best := chosen_by.rank > best.rank:
             self._checkpoints.save_best(chosen_by, shown)
             self._ranking.note(True)
         # Not logged as a scalar: so few episodes would put a spike into the curve of evaluations.

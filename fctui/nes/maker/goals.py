@@ -56,7 +56,7 @@ def choose_goal(play: RandomPlay, values: dict[str, Integers], until: Integers) 
     else:
         goal = NOVELTY
     if goal.is_a_guess:
-        step = "if the game has a score, find it with g in the cockpit"
+        step = "if the game has a score, find it in the profile maker (g in the list of runs)"
         verdicts.append(
             Verdict("guessed_goal", "no score and no way forward were found, so the goal is a guess", step)
         )

@@ -25,7 +25,7 @@ _LEAD_INS = CONSOLES * 3 // 4
 _NO_LEVEL_END = Verdict(
     "no_level_end",
     "no end of a level was found, so nothing counts as a clear",
-    "for clear rates and `solve`, play there with g in the cockpit, and set clear",
+    "for clear rates and `solve`, play there in the profile maker (g in the list of runs), and set clear",
 )
 
 

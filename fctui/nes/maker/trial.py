@@ -21,7 +21,7 @@ from fctui.nes.settings import EnvSettings
 _MAX_ACTIONS = 32
 _EPISODES = 16
 _MOMENT_STEPS = 15
-_EDIT = "with g in the cockpit, or in the profile's file"
+_EDIT = "in the profile maker (g in the list of runs), or in the profile's file"
 
 
 @dataclass(frozen=True)

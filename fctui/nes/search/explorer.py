@@ -165,7 +165,7 @@ class Search:
             return "the buttons change nothing that the search can see; the game may not have started"
         has_clear = {"clear", "world", "stage", "level"} & profile.file.values.keys()
         if self.options.past is None and not has_clear:
-            return "nothing says when a level is cleared; set clear or level with g in the cockpit"
+            return "nothing says when a level is cleared; set clear or level in the game's profile"
         if deaths := int(cells.deaths[cells.position >= end - _LAST_STRETCH].sum()):
             return f"no way past position {end:,} was found; explorations died there {deaths:,} times"
         return f"no way past position {end:,} was found; nothing kills there, so it is a wall or a dead end"

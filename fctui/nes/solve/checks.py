@@ -41,7 +41,7 @@ def prepare_search(values: Values, previous_facts: Values | None) -> Prepared:
         notes = (
             *game.rom.notes,
             f"{game.rom.path.name} has no game profile, so the search can only look for new screens;"
-            " make one with g in the cockpit or with `fctui profile make`",
+            " make one with `fctui profile make`",
         )
     if settings.whole_game:
         # A run that names neither a level nor a profile could be taken for one that had no profile.
