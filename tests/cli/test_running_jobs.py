@@ -7,8 +7,10 @@ import sys
 
 import pytest
 
+from fctui.core.launch.campaign import level_results
 from fctui.core.runs.checkpoints import find_checkpoint
 from fctui.core.runs.folder import Run, list_runs
+from fctui.core.runs.tickets import ticket_for
 from fctui.nes.checkpoints.format import open_checkpoint
 from fctui.nes.checkpoints.names import CHECKPOINTS
 from tests.support.waiting import TINY, records, wait_until
@@ -113,3 +115,20 @@ def test_a_campaign_is_stopped_and_goes_on_where_it_left_off(fctui, runs_dir):
     ]
     assert "Resumed run c-1-2" in results.err
     assert first.status() == done
+
+
+@pytest.mark.slow
+def test_a_queued_campaigns_levels_keep_their_time_limit_and_resume_beside_a_live_one(
+    fctui, runs_dir, one_core
+):
+    flags = (*TINY, "--total-timesteps", "1G", "--threads", 1, "--no-guided", "--time-limit", 777)
+    fctui("campaign", "--name", "c", *flags, "--queue")
+    waiting = Run(runs_dir / "c-1-3")
+    assert [result.live for result in level_results(waiting).values()][1:] == [False, False]
+    assert "already" in fctui("runs", "resume", "c", code=2).err
+    for resumed in ("c-1-3", "c"):
+        fctui("runs", "stop", "c-1-3")
+        fctui("runs", "resume", resumed)
+        assert ticket_for(waiting.path, waiting.status().ticket).time_limit == 777
+    fctui("runs", "stop", "c")
+    assert {run.status().state for run in list_runs(runs_dir)} == {"stopped"}

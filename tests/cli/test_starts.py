@@ -13,7 +13,9 @@ from fctui.core.control import live_changes
 from fctui.core.launch import start
 from fctui.core.launch.plan import plan_resume, plan_start
 from fctui.core.runs.folder import Run
+from fctui.core.runs.tickets import Ticket
 from fctui.core.trainers.descriptor import trainer_named
+from fctui.core.trainers.resources import Needs
 from fctui.core.worker.main import work
 from tests.support.waiting import TINY, records
 
@@ -29,7 +31,8 @@ def write_plugin(pay):
 
 def queued(plan):
     """Recorded as the queue does it, with no dispatcher."""
-    start.record_queued(plan, start.next_start(plan), Path("ticket.json"), None)
+    ticket = Ticket(run=str(plan.run.path), order=0, needs=Needs())
+    start.record_queued(plan, start.next_start(plan), Path("ticket.json"), ticket)
     return plan.run
 
 

@@ -85,6 +85,11 @@ class Sequence:
     def is_training_from(self, step):
         self.state, self.pid = "running", self.await_training(self.run, step)
 
+    def give_command(self):
+        way = f"--{self.way}" if self.way in ("detach", "queue") else f"--cluster={self.way}"
+        self.fctui(*command_of(self.kind), "--name=run", way)
+        self.began_in = self.runs_dir
+
     def start(self):
         kind = KINDS[self.kind]
         kind.write_sources(self._fctui)
@@ -94,8 +99,7 @@ class Sequence:
             settings = [f"--set={each}" for each in kind.settings]
             self.fctui("sweep", "--name=run", "--seeds=2", "--trainer", kind.trainer, *settings)
         else:
-            way = f"--{self.way}" if self.way in ("detach", "queue") else f"--cluster={self.way}"
-            self.fctui(*command_of(self.kind), "--name=run", way)
+            self.give_command()
         self.is_training_from(0)
         if self.kind == "search":
             wait_until(lambda: solved_levels(self.run))
@@ -138,7 +142,11 @@ class Sequence:
             self.refuses("your own script", "runs", "resume", self.name)
             return
         step = saved_step(self.run)
-        self.fctui("runs", "resume", self.name)
+        if self.kind == "campaign" and self.runs_dir != self.began_in:
+            self.refuses("repeat it", "runs", "resume", self.name)
+            self.give_command()
+        else:
+            self.fctui("runs", "resume", self.name)
         self.is_training_from(step)
 
     def end(self):

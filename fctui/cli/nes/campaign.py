@@ -1,6 +1,6 @@
 """Train one agent for each level, in turn, each to a clear rate or a time limit.
 
-Each level is an ordinary run, named NAME-LEVEL. Ctrl-C, or stopping the current run, stops the campaign;
+Each level is an ordinary run, named NAME-LEVEL. Ctrl-C or `fctui runs stop NAME` stops the campaign;
 the same command, or `fctui runs resume NAME`, resumes it. A new campaign is --guided if the game allows that,
 unless you give --no-guided. With --queue or --cluster, as many levels train at once as there is room for.
 """
@@ -56,8 +56,10 @@ def run(args: argparse.Namespace) -> None:
     campaign = replace(campaign, defaults=_defaults_of(campaign))
     process = CampaignProcess(args.runs_dir, campaign.name)
     words = [word for word in args.argv if word != "--detach"]
-    unfinished = list(campaign.remaining())  # every level is checked before the first one starts
-    if unfinished and (args.queue or args.cluster):
+    queued = bool(args.queue or args.cluster)
+    # Every level is checked before the first one starts. If only live ones are left, that is refused.
+    unfinished = list(campaign.remaining(without_live=queued)) or list(campaign.remaining())
+    if unfinished and queued:
         cluster = cluster_of(args)
         with process.running_here(words):
             for plan, seconds in unfinished:
@@ -69,7 +71,7 @@ def run(args: argparse.Namespace) -> None:
     elif unfinished:
         with process.running_here(words):
             _train(campaign, args)
-    if args.json or not (unfinished and (args.detach or args.queue or args.cluster)):
+    if args.json or not (unfinished and (args.detach or queued)):
         _report(campaign, args.json)
 
 

@@ -76,7 +76,7 @@ def enqueue(
             write_ticket(path, ticket)
             try:
                 submissions.record(path, ticket.subject, environment)
-                start.record_queued(plan, (number, status), path, cluster)
+                start.record_queued(plan, (number, status), path, ticket)
             except BaseException:
                 path.unlink()
                 raise

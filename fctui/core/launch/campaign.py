@@ -37,14 +37,14 @@ class Campaign:
             return self.seconds_per_level - status.elapsed > START_UP_SECONDS
         return status.activity == OUT_OF_STEPS and self.values["total_timesteps"] > status.timesteps
 
-    def remaining(self) -> Iterator[tuple[Plan, float]]:
+    def remaining(self, *, without_live: bool = False) -> Iterator[tuple[Plan, float]]:
         """Yield each unfinished level's plan, with the seconds that it has left."""
         for level in self.levels:
             run = self.run_of(level)
             if run.exists and run.config().campaign != self.name:
                 raise InputError(f"{run.name} exists and is not part of this campaign; choose another --name")
             status = run.status() if run.exists else Status()
-            if not run.exists or self._has_more_to_do(status):
+            if self._has_more_to_do(status) and not (without_live and status.live):
                 values = ({} if run.exists else self.defaults) | self.values | {"level": level}
                 plan = plan_start(self.trainer, values, self.runs_dir, name=run.name)
                 plan = replace(plan, campaign=self.name, campaign_levels=tuple(self.levels))
@@ -73,6 +73,7 @@ def level_results(run: Run) -> dict[str, LevelResult]:
         status = member.status()
         rates = status.best.levels if status.best else {}
         by_search = bool(status.best and status.best.by_search)
+        started = status.state in ("running", "paused")
         for level in config.levels:
-            results[level] = LevelResult(member, rates.get(level), status.live, by_search)
+            results[level] = LevelResult(member, rates.get(level), started, by_search)
     return results

@@ -47,12 +47,14 @@ def with_shared_inputs(plan: Plan, runs_dir: Path) -> Plan:
     """Copy the files that the settings name, such as a ROM, under `runs_dir`, and point the plan at them."""
     if not plan.run.path.is_relative_to(runs_dir):
         raise InputError(f"a cluster's run must be under the shared {runs_dir}; leave out --log-dir", "name")
-    settings = dict(plan.prepared.settings)
+    settings, facts = dict(plan.prepared.settings), dict(plan.prepared.facts)
     for name, field in plan.trainer.fields.items():
         is_input = (field.suffixes or name == "plugin") and name != "init_from"  # `copy_inputs` copies that
         if is_input and isinstance(given := settings.get(name), str):
             settings[name] = _shared(given, runs_dir)
-    return replace(plan, prepared=replace(plan.prepared, settings=settings))
+            if facts.get(f"{name}_path") == given:  # so that the copy is not taken for a newly given file
+                facts[f"{name}_path"] = settings[name]
+    return replace(plan, prepared=replace(plan.prepared, settings=settings, facts=facts))
 
 
 def _shared(given: str, runs_dir: Path) -> str:

@@ -18,6 +18,7 @@ from fctui.core.launch.inputs import copy_inputs
 from fctui.core.launch.plan import Plan
 from fctui.core.runs import attempts
 from fctui.core.runs.folder import Config, Run, State, Status
+from fctui.core.runs.tickets import Ticket
 from fctui.core.trainers import trusted_flags
 from fctui.core.trainers.settings import Values
 
@@ -42,7 +43,7 @@ def begin(plan: Plan) -> attempts.Attempt:
         number, status = next_start(plan)
         attempt = attempts.claim(run.path, number)
         with _released_on_error(attempt):
-            status = replace(status, attempt=number, ticket=None, cluster=None)
+            status = replace(status, attempt=number, ticket=None, cluster=None, seconds_unused=None)
             _write_plan(plan, number, status, "running", "starting")
     except FileExistsError:
         raise InputError(f"{run.name} was just started by another process") from None
@@ -62,10 +63,11 @@ def _released_on_error(attempt: attempts.Attempt) -> Iterator[None]:
         raise
 
 
-def record_queued(plan: Plan, start: tuple[int, Status], ticket: Path, cluster: str | None) -> None:
+def record_queued(plan: Plan, start: tuple[int, Status], path: Path, ticket: Ticket) -> None:
     """Write the config and status of a queued run. No attempt is claimed until it starts."""
     number, status = start
-    _write_plan(plan, number, replace(status, ticket=str(ticket), cluster=cluster), "queued", "")
+    status = replace(status, ticket=str(path), cluster=ticket.cluster, seconds_unused=ticket.time_limit)
+    _write_plan(plan, number, status, "queued", "")
 
 
 def begin_queued(run: Run, number: int) -> attempts.Attempt:
@@ -80,7 +82,8 @@ def begin_queued(run: Run, number: int) -> attempts.Attempt:
 def record_requeued(run: Run, why: str) -> None:
     """Mark the run as queued again. An attempt is claimed so that a worker that only seemed dead stops."""
     attempts.claim(run.path, number := attempts.latest(run.path) + 1).release()
-    _write_state(run, replace(run.stored_status(), attempt=number), "queued", "")
+    status = run.stored_status()
+    _write_state(run, replace(status, attempt=number, seconds_unused=status.time_unused), "queued", "")
     with AppendLog(run.event_log) as events, AppendLog(run.train_log) as log:
         log_event(events, number, "requeued", why=why)
         log.add_text(f"Back in the queue: {why}")
@@ -112,7 +115,7 @@ def spawn_worker(
 
 
 def _write_state(run: Run, status: Status, state: State, activity: str) -> None:
-    status = replace(status, pid=None, cause=None, deadline=None, seconds_unused=None, rate=0.0)
+    status = replace(status, pid=None, cause=None, deadline=None, rate=0.0)
     status.heartbeat, status.last_record_tick = time.time(), time.monotonic()
     write_json(run.status_file, replace(status, state=state, activity=activity))
 

@@ -98,7 +98,7 @@ class Status(msgspec.Struct, kw_only=True):
     deadline: float | None = None
     """The clock time at which `--time-limit` ends this attempt."""
     seconds_unused: float | None = None
-    """What was left of that limit when it was stopped."""
+    """What was left of that limit when it was stopped or queued."""
     ticket: str | None = None
     """The path of its queue ticket, if it came through a queue."""
     cluster: str | None = None

@@ -127,7 +127,7 @@ def _resolve_paths(sweep: Sweep, spec: Spec) -> None:
     shared = prepare({})
     spec.settings = {key: resolve(key, value, shared) for key, value in spec.settings.items()}
     for key, space in spec.varied.items():
-        if fields[key].suffixes and not isinstance(space, Range):
+        if not (isinstance(space, Range) or fields[key].choices) and any(isinstance(v, str) for v in space):
             spec.varied[key] = paths = [resolve(key, value, prepare({key: value})) for value in space]
             if key in spec.start:
                 spec.start[key] = paths[space.index(spec.start[key])]

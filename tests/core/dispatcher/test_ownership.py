@@ -41,7 +41,7 @@ def left_by_another(runs_dir, toy_trainer, tmp_path):
             plan = plan_start(toy_trainer, {"total_timesteps": 10}, runs_dir, **where or {"name": name})
             ticket = Ticket(run=str(plan.run.path), order=0, needs=Needs(), time_limit=500, cluster=cluster)
             write_ticket(path := queue.folder / f"{name}.json", ticket)
-            start.record_queued(plan, start.next_start(plan), path, cluster)
+            start.record_queued(plan, start.next_start(plan), path, ticket)
         return plan.run
 
     return queue_run

@@ -39,7 +39,7 @@ def ticketed(runs_dir, toy_trainer):
             ticket = Ticket(run=str(plan.run.path), **details)
             write_ticket(path := queue.folder / f"{name}.json", ticket)
             submissions.record(path, ticket.subject)
-            start.record_queued(plan, start.next_start(plan), path, details.get("cluster"))
+            start.record_queued(plan, start.next_start(plan), path, ticket)
         return plan.run
 
     return queue_run
