@@ -83,6 +83,7 @@ class Victim:
             jobs.pause(run)  # which saves
             until(lambda: is_saving(run, pid) or run.status().state != "running", pause=0.0002)
         live = self.live_runs()
+        assert live, [each.status() for each in list_runs(self.runs_dir)]
         os.kill(pid, signal.SIGKILL)
         until(lambda: not self.live_runs() and not CampaignProcess(self.runs_dir, "run").is_running)
         if self.kind == "script":

@@ -42,11 +42,12 @@ class Kind:
         return [f"--{each}" for each in switches]
 
 
-def _profile_with(clear: str) -> Callable[[object], None]:
+def _profile_with(clear: str, death: str = "mode == 2") -> Callable[[object], None]:
     def write(_: object) -> None:
         text = BUILT_IN_ROM.with_suffix(".toml").read_text()
         SOURCES.mkdir(exist_ok=True)
-        (SOURCES / "game.toml").write_text(text.replace('"mode == 3"', f'"{clear}"'))
+        text = text.replace('"mode == 3"', f'"{clear}"').replace('"mode == 2"', f'"{death}"')
+        (SOURCES / "game.toml").write_text(text)
 
     return write
 
@@ -81,7 +82,7 @@ KINDS = {
     "search": Kind(
         "nes-solve",
         f"game={SOURCES}/game.toml level=all patience=1e9 memory-budget=8",
-        _profile_with("mode == 3 and stage < 3"),
+        _profile_with("mode == 3 and stage < 3", death="mode == 2 or (stage == 3 and x > 1000)"),
     ),
     "guided": Kind("nes", f"{_GUIDED} level=1-1,1-2", _profile_with("x > 400")),
     # Its first level is done at the first evaluation, and the second takes far longer.
