@@ -18,13 +18,9 @@ from typing import Literal
 import msgspec
 import torch
 
+from benchmarks.gpu_pieces import PIECES
 from fctui.core.base.files import last_lines, read_json_or_none, write_json
 from fctui.core.base.machine import usable_cpus
-
-sys.path.append(str(Path(__file__).parent))  # the benchmarks import each other as scripts do
-
-import gpu_pieces
-from gpu_pieces import PIECES
 
 LIMIT_SECONDS = 570
 
@@ -53,7 +49,7 @@ def run_piece(name: str, device: str, folder: Path) -> Result:
     folder.mkdir()
     log, rows_file, began = folder / "commands.log", folder / "rows.jsonl", time.monotonic()
     rows_file.touch()
-    command = [sys.executable, gpu_pieces.__file__, name, device, str(rows_file)]
+    command = [sys.executable, "-m", "benchmarks.gpu_pieces", name, device, str(rows_file)]
     with log.open("a") as output:
         child = subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True)
     cause = ""

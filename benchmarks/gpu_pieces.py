@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import learning
 import torch
-import train_speed
-import xiangqi_learning
-from commands import fctui
-from mario_rom import mario_rom
 
+from benchmarks.commands import fctui
+from benchmarks.mario_rom import mario_rom
+from benchmarks.nes import learning, train_speed
+from benchmarks.xiangqi import learning as xiangqi_learning
 from fctui.common.devices import half_precision
 from fctui.core.control import jobs
 from fctui.core.runs.folder import Run, Status

@@ -76,7 +76,8 @@ def test_every_page_is_linked_from_the_index():
 def test_every_script_that_is_named_exists():
     text = "".join(page.read_text() for page in PAGES.values())
     scripts = {
-        name.replace(".", "/") + ".py" for name in re.findall(r"-m ((?:scripts|benchmarks)\.[\w.]+)", text)
+        name.replace(".", "/") + ".py"
+        for name in re.findall(r"(?:-m |`)((?:scripts|benchmarks)\.[\w.]+)", text)
     }
     scripts |= set(re.findall(r"\b(?:benchmarks|tests)/[\w/]+\.py", text))
     assert len(scripts) > 10

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.audit import Audit, is_saving, records_in, until
+from benchmarks.runs.audit import Audit, is_saving, records_in, until
 from fctui.core.analysis.history import History
 from fctui.core.analysis.run_events import RunEventLog
 from fctui.core.base.errors import InputError

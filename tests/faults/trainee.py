@@ -14,8 +14,8 @@ from contextlib import suppress
 
 import psutil
 
-from benchmarks.audit import Audit, beginning_of
-from benchmarks.run_kinds import command_of
+from benchmarks.runs.audit import Audit, beginning_of
+from benchmarks.runs.run_kinds import command_of
 from fctui.cli import main
 from fctui.core.base.files import leftovers
 from fctui.core.control import jobs
@@ -32,7 +32,7 @@ FORKS.set_forkserver_preload(
     [
         *(trainer_named(name).train.partition(":")[0] for name in TRAINERS),
         "torch._dynamo",
-        "benchmarks.audit",
+        "benchmarks.runs.audit",
         "pytest",
     ]
 )

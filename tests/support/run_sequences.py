@@ -11,8 +11,8 @@ from random import Random
 import psutil
 from PIL import Image
 
-from benchmarks.audit import Audit, beginning_of, records_in, saved_step, solved_levels
-from benchmarks.run_kinds import KINDS, SOURCES, command_of, start_script
+from benchmarks.runs.audit import Audit, beginning_of, records_in, saved_step, solved_levels
+from benchmarks.runs.run_kinds import KINDS, SOURCES, command_of, start_script
 from fctui.core.control.evaluation import checkpoints_of
 from fctui.core.launch.campaign_process import CampaignProcess
 from fctui.core.runs.folder import Run, find_runs, list_runs

@@ -99,7 +99,7 @@ def test_a_fixed_opponent_gets_its_own_rating_from_a_wrong_guess():
 
 
 def test_the_fixed_opponents_play_as_when_they_were_rated():
-    """If the search has to change, measure them again with benchmarks/xiangqi_opponents.py."""
+    """If the search has to change, measure them again with benchmarks.xiangqi.opponents."""
     game, player = Game(), FixedPlayer(OPPONENTS[8], 0)
     for _ in range(16):
         game.play(int(player.choose([game])["move"][0]))

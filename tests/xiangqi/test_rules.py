@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from benchmarks.xiangqi_rules import PERFT, compare_random_games
+from benchmarks.xiangqi.rules import PERFT, compare_random_games
 from fctui.core.base.errors import InputError
 from fctui.xiangqi.descriptor import TRAINER
 from fctui.xiangqi.game.rules import START, Game

@@ -35,7 +35,7 @@ class Opponent:
         return f"the fixed opponent of Elo {self.elo}"
 
 
-# Measured by benchmarks/xiangqi_opponents.py, at 100 games a pair.
+# Measured by benchmarks.xiangqi.opponents, at 100 games a pair.
 # A change to the search changes them, and a test then fails.
 OPPONENTS = (
     Opponent(0, 1, 1.0),
