@@ -5,6 +5,7 @@ import os
 import time
 
 from fctui.common.tensor_files import read_arrays
+from fctui.core.base.errors import InputError
 from fctui.core.control.evaluation import checkpoints_of
 from fctui.nes.checkpoints.format import open_checkpoint
 from fctui.nes.routes import read_route
@@ -67,8 +68,20 @@ def _copies(run):
     return {file.relative_to(run.path): file.read_bytes() for file in files if file.is_file()}
 
 
+def _is_provisional(file):
+    """Whether it is a new NES run's first best, which the first trained checkpoint supersedes."""
+    if not (file.best and file.path.suffix == ".zip"):
+        return False
+    try:
+        card = open_checkpoint(file.path).card
+    except InputError:
+        return not file.path.exists()
+    return not card.updates or card.scores.episodes == 1
+
+
 def _saved_files(run):
-    files = [*(file.path for file in checkpoints_of(run)), *run.path.glob("routes/[!.]*.play")]
+    files = [file.path for file in checkpoints_of(run) if not _is_provisional(file)]
+    files += run.path.glob("routes/[!.]*.play")
     return {file.relative_to(run.path) for file in files}
 
 

@@ -32,7 +32,7 @@ async def test_launch_hotspot_replay_stop_resume_and_fork(runs_dir, monkeypatch)
             if trainer.name == "morph":
                 break
             await user.press("ctrl+t")
-        await user.press("up", "up")
+        await user.press("down", "down")
         await user.type("1G")
         await user.press("up")
         await user.type("dev-ant,ant")

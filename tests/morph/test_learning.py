@@ -3,7 +3,7 @@ import pytest
 import torch
 from threadpoolctl import threadpool_limits
 
-from benchmarks import morph_known_answer as known
+from benchmarks.morph import known_answer as known
 from fctui.core.trainers.settings import build
 from fctui.morph.agents.sampler import Role
 from fctui.morph.learn.collector import Collector

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import shlex
 import shutil
 import signal
 from contextlib import suppress
@@ -15,7 +16,9 @@ from benchmarks.runs.audit import Audit, beginning_of, records_in, saved_step, s
 from benchmarks.runs.run_kinds import KINDS, SOURCES, command_of, start_script
 from fctui.core.control.evaluation import checkpoints_of
 from fctui.core.launch.campaign_process import CampaignProcess
+from fctui.core.runs import attempts
 from fctui.core.runs.folder import Run, find_runs, list_runs
+from fctui.core.runs.tickets import Queue
 from tests.support.waiting import wait_until
 
 NEW_KINDS = ("search", "guided", "campaign", "one-network", "own-profile", "script", "xiangqi-nnue")
@@ -35,9 +38,9 @@ class Sequence:
     """
 
     def __init__(self, fctui, kind, way, seed):
-        self._fctui, self.kind, self.way, self.random = fctui, kind, way, Random(f"{kind} {way} {seed}")
+        self._fctui, self.kind, self.way, self.random = fctui, kind, way, Random(f"{kind} {seed}")
         self.runs_dir, self.name = Path("runs").absolute(), "run"
-        self.is_queued = way != "detach"
+        self.is_queued, self.is_on_cluster = way != "detach", ":" in way
         self.is_member = way == "sweep" or kind == "campaign"
         self.state, self.pid, self.audits, self.script = "running", None, {}, None
 
@@ -77,7 +80,9 @@ class Sequence:
             return status
 
         wait_until(lambda: run.exists)
-        began = wait_until(lambda: state().state == "running" and beginning_of(run, state().attempt))
+        began = wait_until(
+            lambda: state().state == "running" and beginning_of(run, attempts.latest(run.path))
+        )
         assert began["timesteps"] == from_step
         wait_until(lambda: state().timesteps > from_step and records_in(run.episode_log))
         return state().pid
@@ -86,7 +91,7 @@ class Sequence:
         self.state, self.pid = "running", self.await_training(self.run, step)
 
     def give_command(self):
-        way = f"--{self.way}" if self.way in ("detach", "queue") else f"--cluster={self.way}"
+        way = f"--cluster={self.way}" if self.is_on_cluster else f"--{self.way}"
         self.fctui(*command_of(self.kind), "--name=run", way)
         self.began_in = self.runs_dir
 
@@ -145,6 +150,10 @@ class Sequence:
         if self.kind == "campaign" and self.runs_dir != self.began_in:
             self.refuses("repeat it", "runs", "resume", self.name)
             self.give_command()
+        elif self.is_on_cluster and self.runs_dir != self.began_in:
+            refusal = self.fctui("runs", "resume", self.name, code=2).err
+            self.fctui(*shlex.split(refusal.split("`")[1])[1:])
+            self.began_in = self.runs_dir
         else:
             self.fctui("runs", "resume", self.name)
         self.is_training_from(step)
@@ -184,6 +193,7 @@ class Sequence:
 
     def move(self):
         self.end()
+        wait_until(lambda: not Queue.of(self.runs_dir).is_served)
         Path("elsewhere").mkdir()
         self.runs_dir = self.runs_dir.rename(Path("elsewhere/runs").absolute())
 

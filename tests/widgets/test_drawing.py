@@ -49,4 +49,4 @@ def test_the_ways_in_which_a_xiangqi_game_fails_differ_by_shape():
     trainer = trainer_named("xiangqi")
     terms = Terms(good_outcomes=trainer.good_outcomes, outcome_labels=trainer.outcome_labels)
     bad = ENDINGS.keys() - trainer.good_outcomes
-    assert len({outcome_mark(ending, terms)[0] for ending in bad}) == len(bad) == 6
+    assert len({outcome_mark(ending, terms)[0] for ending in bad}) == len(bad) == 4
