@@ -105,7 +105,8 @@ class Victim:
         self.await_training()
         run = until(self.live_runs)[0]
         fctui("runs", "stop", run.name if self.kind == "script" else "run")
-        assert not self.live_runs() and not is_saving(run)
+        assert not self.live_runs(), [each.status() for each in self.live_runs()]
+        assert not is_saving(run), list(run.path.rglob(".*"))
         for audit in after:
             audit.check()
             self.tally["Episodes"] += len(records_in(audit.run.episode_log))

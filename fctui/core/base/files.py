@@ -86,10 +86,18 @@ def locking(path: Path) -> Iterator[None]:
 
 def leftovers(folder: Path) -> list[Path]:
     """List the temporary files of `replacing` that killed processes left in a folder."""
-    from psutil import pid_exists
-
     named = ((path, re.match(r"\.([0-9]{1,9})\.", path.name)) for path in folder.glob(".*"))
-    return [path for path, pid in named if pid and not path.is_dir() and not pid_exists(int(pid[1]))]
+    return [path for path, pid in named if pid and not path.is_dir() and _has_ended(int(pid[1]))]
+
+
+def _has_ended(pid: int) -> bool:
+    """A killed process counts too while it waits to be reaped, which in a container can be for ever."""
+    import psutil
+
+    try:
+        return bool(psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
+    except psutil.Error as error:
+        return isinstance(error, psutil.NoSuchProcess)
 
 
 def typed_path(text: str | Path) -> Path:
