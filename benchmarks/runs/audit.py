@@ -59,7 +59,10 @@ def solved_levels(run):
 
 
 def _logs(run):
-    logs = [run.episode_log, run.metric_log, run.event_log, run.train_log, *run.path.glob("recordings/*")]
+    # The recording of an episode that a kill kept out of the log is replaced, as its id is used again.
+    logged = len(records_in(run.episode_log))
+    recordings = [path for path in run.path.glob("recordings/*") if int(path.stem) <= logged]
+    logs = [run.episode_log, run.metric_log, run.event_log, run.train_log, *recordings]
     return {log.relative_to(run.path): whole_lines(log) for log in logs}
 
 
