@@ -16,8 +16,9 @@ run: setup
 		$(BIN)/fctui train --preset demo --new --time-limit 60 && $(BIN)/fctui analysis; \
 	fi
 
+# Three workers keep two cores busy, as many tests wait for other processes.
 test: lint
-	$(BIN)/pytest --numprocesses=2
+	$(BIN)/pytest --numprocesses=3
 
 test-quick: setup
 	$(BIN)/pytest --numprocesses=2 -m "not slow"
