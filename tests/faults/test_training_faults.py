@@ -132,7 +132,7 @@ def test_a_start_that_was_killed_before_it_wrote_its_config_leaves_the_name_free
 
 def test_ranks_that_have_not_met_yet_do_not_outlive_a_killed_leader(start):
     job = start("xiangqi", "--gpu-num", 2)
-    job.until(lambda: len(job.family()) == 2)
+    job.until(lambda: job.run.exists and job.has_child("worker_rank"))
     assert job.kill() == -signal.SIGKILL
     assert job.run.status().state == "lost"
 

@@ -195,6 +195,14 @@ class Trainee:
                     found.append(process)
         return found
 
+    def has_child(self, module):
+        """Imports start short-lived children too, so counting them does not tell."""
+        for process in self.family():
+            with suppress(psutil.Error):
+                if any(word.endswith(module) for word in process.cmdline()):
+                    return True
+        return False
+
     def dismiss(self):
         for process in self.family():
             with suppress(psutil.Error):
