@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +19,7 @@ import psutil
 
 from benchmarks.commands import kept, print_table
 from benchmarks.mario_rom import mario_rom
+from benchmarks.runs.run_kinds import KINDS, SOURCES
 from fctui.core.runs.folder import Run
 from fctui.core.trainers.descriptor import trainer_named
 from fctui.core.trainers.resources import MIB
@@ -26,15 +28,11 @@ TIMES = 10
 SEARCH_STEPS, GUIDED_STEPS = 500_000, 2_000_000
 """A search's default patience, and a training's default total."""
 CASES = {
-    "search": (SEARCH_STEPS, "super-mario-bros-2.nes", "solve --level 2-2 --patience 1e9"),
-    "search-screens": (
-        SEARCH_STEPS,
-        "super-mario-bros.nes",
-        "solve --game none --patience 1e9 --memory-budget 16",
-    ),
-    "guided": (GUIDED_STEPS, "super-mario-bros.nes", "train --guided --level 8-4"),
+    "search": (SEARCH_STEPS, f"solve --game {SOURCES}/game.toml --level 1-3 --patience 1e9"),
+    "search-screens": (SEARCH_STEPS, "solve --rom mario.nes --game none --patience 1e9 --memory-budget 16"),
+    "guided": (GUIDED_STEPS, "train --rom mario.nes --guided --level 8-4"),
 }
-"""The steps of the usual length, the ROM and the command. Without a profile, a search never stops growing."""
+"""The usual steps, and the command. The first is Sprout with no way through; the second has no profile."""
 
 
 def peak_mebibytes(pid):
@@ -47,20 +45,13 @@ def folder_mebibytes(run):
 
 
 def measure(case):
-    usual, rom, words = CASES[case]
-    with tempfile.TemporaryDirectory() as scratch:
+    usual, words = CASES[case]
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        Path("mario.nes").symlink_to(mario_rom())
+        KINDS["search"].write_sources(None)
         run = Run(Path(scratch, "run"))
-        flags = ["--rom", mario_rom().with_name(rom), "--name=run", f"--total-timesteps={TIMES * usual}"]
-        command = [
-            sys.executable,
-            "-m",
-            "fctui",
-            "--runs-dir",
-            scratch,
-            *words.split(),
-            *flags,
-            "--threads=1",
-        ]
+        flags = ["--name=run", f"--total-timesteps={TIMES * usual}", "--threads=1"]
+        command = [sys.executable, "-m", "fctui", "--runs-dir", scratch, *words.split(), *flags]
         child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         while not run.exists or run.status().timesteps < usual:
             assert child.poll() is None, f"{case} ended early: {run.status()}"
