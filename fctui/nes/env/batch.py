@@ -299,9 +299,8 @@ class BatchEnv:
     def _plugin_view(self) -> StepView:
         """A plugin may keep the values of a step, so it gets copies of the rules' arrays."""
         ram, progress, ends = self.consoles.ram, self.progress, self.ends
-        copies: list[Numbers] = [
-            array.copy() for array in (progress.position, progress.dx, ends.death, ends.clear)
-        ]
+        stepped = self.steps > 0  # a restart leaves the last episode's ends in place
+        copies = progress.position.copy(), progress.dx.copy(), ends.death & stepped, ends.clear & stepped
         return StepView(ram, self.rules.lasting_reading(self.consoles.memory), self.buttons, *copies)
 
     def _grow_history(self, steps: int) -> None:

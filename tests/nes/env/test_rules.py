@@ -119,6 +119,15 @@ def test_the_first_move_after_a_long_stall_is_a_breakthrough(puppet, profile, st
         assert episode_record(game.env, 0)["reward_terms"]["breakthrough"] == pytest.approx(expected)
 
 
+def test_a_plugin_sees_no_death_in_the_first_observation_after_one(puppet, tmp_path):
+    (plugin := tmp_path / "mine.py").write_text("def observe(step):\n    return step.death[:, None] + 0.0\n")
+    game = puppet(plugin=str(plugin))
+    game.step(dead=1)
+    assert game.env.observer.parts["plugin"].item() == 1
+    game.env.restart()
+    assert game.env.observer.parts["plugin"].item() == 0
+
+
 def test_a_jammed_cpu_ends_the_episode_with_a_reason(puppet):
     game = puppet()
     game.env.consoles.jammed[0] = True
