@@ -108,7 +108,7 @@ def plan_start(
         flags = {key: values[key] for key in values if trainer.fields[key].flag_only}
         return plan_resume(interrupted, flags, trainer, force=force)
     _check_writable(run.path)
-    if run.path.is_dir() and not _is_unused(run):
+    if run.path.is_dir() and not _is_unused(run, prepared):
         raise InputError(
             f"{run.path} holds other files and is not a run; choose an empty or new folder", "name"
         )
@@ -242,12 +242,16 @@ def _interrupted_run(plan: Plan, runs_dir: Path) -> Run | None:
     return None
 
 
-def _is_unused(run: Run) -> bool:
+def _is_unused(run: Run, prepared: Prepared) -> bool:
     """Return whether the folder is empty, apart from the leftovers of a start that was killed early."""
     claims = run.path / attempts.FOLDER
     ours = {claims} if claims.is_dir() and not claims.is_symlink() else set()
     if ours and attempts.latest(run.path):
         ours |= {run.status_file, run.inputs, *leftovers(run.path)}
+        copies = {run.path / name for name in prepared.files}
+        for folder in {copy.parent for copy in copies}:
+            if set(folder.glob("*")) <= {*copies, *leftovers(folder)}:  # others would become this run's
+                ours.add(folder)
     return set(run.path.iterdir()) <= ours
 
 
