@@ -47,9 +47,11 @@ def plan_trial(sweep: Sweep, spec: Spec, values: Values, seed: int, run: Run) ->
         and name in stored
         and spec.settings.get(name, "auto") == "auto"
     }
-    plan = plan_start(
-        trainer, spec.settings | kept | values | seeded, sweep.runs_dir, name=run.name, new=True
-    )
+    values = spec.settings | kept | values | seeded
+    _, is_copy, name = str(values.get("init_from")).rpartition(f"/{SHARED_FOLDER}/")
+    if is_copy and (copy := sweep.runs_dir / SHARED_FOLDER / name).exists():  # the runs may have moved
+        values["init_from"] = str(copy)
+    plan = plan_start(trainer, values, sweep.runs_dir, name=run.name, new=True)
     return replace(plan, sweep=sweep.name)
 
 

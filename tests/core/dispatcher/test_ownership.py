@@ -126,15 +126,17 @@ def test_a_full_disk_stops_a_sweep_and_prunes_no_trial(plugin_sweep, runs_dir):
     assert run.stored_status().state == "queued"
 
 
-def test_a_sweep_outlives_the_run_that_it_starts_from(fctui, runs_dir, monkeypatch):
+def test_a_sweep_outlives_the_run_that_it_starts_from_and_a_move(fctui, runs_dir, monkeypatch):
     monkeypatch.setattr(queueing, "ensure_dispatcher", lambda _: None)
     tiny = ("--threads", 1, "--num-envs", 4, "--n-steps", 32, "--max-episode-steps", 10, "--eval-episodes", 1)
     fctui("train", "--name", "parent", "--total-timesteps", 128, *tiny)
     checkpoint = max(trainer_named("nes").checkpoints(runs_dir / "parent"), key=lambda file: file.timesteps)
     fctui("sweep", "--seeds", 2, "--name", "s", "--set", f"init-from={checkpoint.path}")
     fctui("runs", "delete", "parent", "--yes")
-    SweepRunner(Queue.of(runs_dir)).poll()
-    assert [Run(runs_dir / name).config().parent_timesteps for name in ("s-s0", "s-s1")] == [128, 128]
+    control.stop_sweep(Sweep(runs_dir, "s"))
+    control.resume_sweep(Sweep(moved := runs_dir.rename(runs_dir.with_name("moved")), "s"))
+    SweepRunner(Queue.of(moved)).poll()
+    assert [Run(moved / name).config().parent_timesteps for name in ("s-s0", "s-s1")] == [128, 128]
 
 
 @pytest.mark.slow
