@@ -65,7 +65,7 @@ def test_under_torchrun_a_signal_saves_every_rank(run):
         "--local-addr=127.0.0.1",
         "--nproc-per-node=2",
     ]
-    command = ["-m", "fctui", "xiangqi", "train", "--name", "tiny", "--total-timesteps", "1G"]
+    command = ["-m", "fctui", "train", "--trainer", "xiangqi", "--name", "tiny", "--total-timesteps", "1G"]
     with subprocess.Popen([*launcher, *command], env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}) as torchrun:
         try:
             wait_until(lambda: run.status().timesteps > 3000 or torchrun.poll() is not None)

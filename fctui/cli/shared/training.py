@@ -20,7 +20,9 @@ from fctui.cli.shared.parsing import (
 from fctui.cli.shared.progress import ProgressDisplay
 from fctui.cli.shared.queue_flags import DETACH, QUEUE_FLAGS, queue_plan
 from fctui.cli.shared.run_summary import summary_of
-from fctui.core.base.errors import FctuiError
+from fctui.core.base.child_process import resolve
+from fctui.core.base.errors import FctuiError, InputError
+from fctui.core.base.machine import launched_ranks
 from fctui.core.control import jobs
 from fctui.core.launch import start
 from fctui.core.launch.plan import Plan, plan_start
@@ -76,6 +78,12 @@ def train_here(plan: Plan, time_limit: float | None, display: ProgressDisplay) -
 
 
 def train(args: argparse.Namespace, trainer: Trainer, values: Values) -> None:
+    rank, ranks = launched_ranks() if trainer.follower else (0, 1)
+    if ranks > 1 and (args.detach or args.queue or args.cluster):
+        raise InputError("torchrun cannot detach or queue a run; --gpu-num starts the ranks without it")
+    if rank > 0:
+        resolve(trainer.follower)()
+        return
     start_run(args, plan := plan_run(args, trainer, values))
     if args.json:
         print_json(summary_of(plan.run))

@@ -1,4 +1,4 @@
-"""The CPUs and memory that this process may use."""
+"""The CPUs and memory that this process may use, and its rank under a launcher."""
 
 import math
 import os
@@ -13,6 +13,12 @@ def usable_cpus() -> int:
     if (granted := os.environ.get("FCTUI_CORES", "")).isdecimal():  # by the queue, or by a cluster
         allowed = min(allowed, int(granted))
     return max(1, math.ceil(min(allowed, cpu_quota(_CGROUPS, _own_group("cpu")))))
+
+
+def launched_ranks() -> tuple[int, int]:
+    """Return this process's rank and the number of ranks, as a launcher such as torchrun gives them."""
+    rank, size = os.environ.get("RANK", ""), os.environ.get("WORLD_SIZE", "")
+    return (int(rank), int(size)) if rank.isdecimal() and size.isdecimal() else (0, 1)
 
 
 def cpu_quota(root: Path, group: str) -> float:

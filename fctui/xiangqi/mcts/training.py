@@ -7,6 +7,7 @@ from functools import partial
 from statistics import fmean
 
 from fctui.core.base.errors import DivergedError, FctuiError
+from fctui.core.base.machine import launched_ranks
 from fctui.core.trainers.settings import Values, build
 from fctui.core.worker.lifecycle import Lifecycle
 from fctui.core.worker.session import Session
@@ -20,7 +21,6 @@ from fctui.xiangqi.mcts.device import claim_hardware
 from fctui.xiangqi.mcts.distributed.lockstep_loop import Command, LockstepLoop, StartMessage
 from fctui.xiangqi.mcts.distributed.process_group import RankGroup, wanted_ranks
 from fctui.xiangqi.mcts.distributed.rank import Rank
-from fctui.xiangqi.mcts.distributed.torchrun import launched_ranks
 from fctui.xiangqi.mcts.storage import checked_state, restore
 from fctui.xiangqi.resources import check_memory
 from fctui.xiangqi.settings import Settings

@@ -18,8 +18,8 @@ import torch.distributed as distributed
 from torch.distributed.rendezvous import rendezvous
 
 from fctui.core.base.errors import FctuiError
+from fctui.core.base.machine import launched_ranks
 from fctui.xiangqi.mcts.distributed import sockets
-from fctui.xiangqi.mcts.distributed.torchrun import launched_ranks
 from fctui.xiangqi.settings import Settings
 
 T = TypeVar("T")
