@@ -27,7 +27,9 @@ OPERATIONS = ("stop", "kill", "resume", "pause", "fork", "rename", "move", "comp
 
 def is_alive(pid):
     with suppress(psutil.NoSuchProcess):
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        process = psutil.Process(pid)
+        # It is a zombie once its first thread has ended, but holds its locks until the last one has.
+        return process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
     return False
 
 
