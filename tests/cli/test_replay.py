@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -319,21 +320,20 @@ def test_with_a_display_the_replay_opens_a_window_and_closes_it_at_the_end(run, 
 
 @pytest.mark.slow
 def test_manual_play_takes_the_keyboard(display):
-    code = (
-        "from fctui.cli import main; from fctui.nes.emulators.native import NativeConsoles as C;"
-        "step = C.step_all;"
-        "C.step_all = lambda self, *a, **k: (step(self, *a, **k), print(self.ram[0, 0x14], flush=True));"
+    code = (  # prints x at each frame shown; the title screen, which is played unseen, has an x of its own
+        "from fctui.cli import main; from fctui.nes.player.window import Window; play = Window.play_sound;"
+        "Window.play_sound = lambda self, nes: (play(self, nes), print(nes.ram[0, 0x14], flush=True));"
         "main(['play', '--level', '1-1'])"
     )
     with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as game:
         try:
-            window = wait_until(find_window)
-            xdotool("windowfocus", "--sync", window)
+            start = int(game.stdout.readline())  # keys can get lost while SDL sets up its window
+            xdotool("windowfocus", "--sync", wait_until(find_window))
             xdotool("keydown", "d")
-            assert any(int(x) > 100 for x in game.stdout)
+            assert any(int(x) > start + 20 for x in islice(game.stdout, 1800))
             xdotool("keyup", "d", "key", "Escape")
-            game.stdout.read()
-            assert game.wait(30) == 0
+            game.communicate(timeout=60)
+            assert game.returncode == 0
         finally:
             game.kill()
 
