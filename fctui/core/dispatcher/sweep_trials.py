@@ -98,12 +98,13 @@ def _all_trials_fail(record: Record, ended: list[Trial]) -> bool:
 
 
 def _queue(sweep: Sweep, record: Record, trial: Trial, environment: dict[str, str]) -> None:
-    spec = record.spec
+    shared, varied = (record.moved_to(sweep.runs_dir, each) for each in (record.spec.settings, trial.values))
+    spec = msgspec.structs.replace(record.spec, settings=shared)
     for seed, run in sweep.runs_of(spec, trial).items():
         if not run.exists:
             if trial.rungs:
                 raise InputError(f"{run.name} was deleted")
-            plan = plan_trial(sweep, spec, trial.values, seed, run)
+            plan = plan_trial(sweep, spec, varied, seed, run)
             queueing.enqueue(plan, sweep.runs_dir, spec.time_limit, record.cluster, environment=environment)
 
 

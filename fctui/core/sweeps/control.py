@@ -1,6 +1,7 @@
 """Starting, stopping and resuming a sweep."""
 
 import os
+import re
 import shlex
 import time
 import uuid
@@ -20,7 +21,7 @@ from fctui.core.runs import submissions
 from fctui.core.runs.folder import MAX_NAME_BYTES, Run, Status, checked_name
 from fctui.core.runs.tickets import Queue
 from fctui.core.sweeps.spec import Range, Spec
-from fctui.core.sweeps.store import Record, Sweep, Trial, list_sweeps
+from fctui.core.sweeps.store import ABSOLUTE_PATH, Record, Sweep, Trial, list_sweeps
 from fctui.core.trainers import trusted_flags
 from fctui.core.trainers.descriptor import Prepared, trainer_named
 from fctui.core.trainers.resources import Needs
@@ -47,11 +48,9 @@ def plan_trial(sweep: Sweep, spec: Spec, values: Values, seed: int, run: Run) ->
         and name in stored
         and spec.settings.get(name, "auto") == "auto"
     }
-    values = spec.settings | kept | values | seeded
-    _, is_copy, name = str(values.get("init_from")).rpartition(f"/{SHARED_FOLDER}/")
-    if is_copy and (copy := sweep.runs_dir / SHARED_FOLDER / name).exists():  # the runs may have moved
-        values["init_from"] = str(copy)
-    plan = plan_start(trainer, values, sweep.runs_dir, name=run.name, new=True)
+    plan = plan_start(
+        trainer, spec.settings | kept | values | seeded, sweep.runs_dir, name=run.name, new=True
+    )
     return replace(plan, sweep=sweep.name)
 
 
@@ -104,7 +103,8 @@ def start_sweep(
     with sweep.locked():
         if sweep.file.exists():
             raise InputError(f"the sweep {sweep.name} was just started by another process", "name")
-        _submit(sweep, Record(spec=spec, created=time.time(), cluster=cluster, trials=grid))
+        record = Record(spec=spec, created=time.time(), began_in=str(runs_dir), cluster=cluster, trials=grid)
+        _submit(sweep, record)
     return sweep
 
 
@@ -116,7 +116,7 @@ def _resolve_paths(sweep: Sweep, spec: Spec) -> None:
 
     def resolve(key: str, given: object, prepared: Prepared) -> object:
         resolved = prepared.settings[key]
-        if not (isinstance(given, str) and isinstance(resolved, str) and Path(resolved).is_absolute()):
+        if not (isinstance(given, str) and isinstance(resolved, str) and re.search(ABSOLUTE_PATH, resolved)):
             return given
         if key != "init_from":
             return resolved
@@ -173,8 +173,8 @@ def resume_sweep(sweep: Sweep, flags: Mapping[str, object] = {}) -> None:
         if record.cluster:
             known_cluster(sweep.runs_dir, record.cluster)
         if flags:  # as the trainer resolves them
-            values = parse_values(trainer.settings, {**spec.settings, **next(spec.grid()), **flags})
-            resolved = trainer.prepare(values, None).settings
+            stored = record.moved_to(sweep.runs_dir, spec.settings | next(spec.grid()))
+            resolved = trainer.prepare(parse_values(trainer.settings, {**stored, **flags}), None).settings
             spec.settings |= {key: resolved[key] for key in flags}
         saved_by = time.monotonic() + SAVE_SECONDS * (state == "stopped")
         for trial in record.trials:

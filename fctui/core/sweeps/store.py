@@ -1,6 +1,7 @@
 """A sweep on disk: one file under the runs directory. Its trials are ordinary runs beside it."""
 
 import hashlib
+import re
 import time
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
@@ -16,9 +17,12 @@ from fctui.core.runs.tickets import Queue, will_start
 from fctui.core.sweeps.spec import MAX_RUNS, Range, Spec
 from fctui.core.trainers import trusted_flags
 from fctui.core.trainers.descriptor import trainer_named
+from fctui.core.trainers.settings import Values
 
 TrialState = Literal["running", "done", "pruned", "failed"]
 
+ABSOLUTE_PATH = "(^|=)/"
+"""A pattern for where a setting's value has an absolute path. A seat may come first, as in `1=/runs/a`."""
 _QUEUEING_SECONDS = 20
 
 
@@ -40,6 +44,8 @@ class Record(msgspec.Struct, kw_only=True):
     format: int = FORMAT
     spec: Spec
     created: float
+    began_in: str = ""
+    """The runs directory's path at that time, if it is known."""
     cluster: str | None = None
     state: Literal["running", "stopped", "finished"] = "running"
     why: str = ""
@@ -49,7 +55,20 @@ class Record(msgspec.Struct, kw_only=True):
     @property
     def subject(self) -> str:
         """A hash of what the sweep would start, and where."""
-        return hashlib.sha256(msgspec.json.encode((self.spec, self.created, self.cluster))).hexdigest()
+        parts = (self.spec, self.created, self.cluster, *filter(None, [self.began_in]))
+        return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()
+
+    def moved_to(self, runs_dir: Path, values: Values) -> Values:
+        """Return `values` with their paths into the runs directory pointing to where it is now.
+
+        Files to run are left alone, as the user chose them by their path.
+        """
+        fields, old = trainer_named(self.spec.trainer).fields, re.escape(self.began_in.removeprefix("/"))
+        return values | {
+            key: re.sub(f"{ABSOLUTE_PATH}{old}/", lambda match: f"{match[1]}{runs_dir}/", value)
+            for key, value in values.items()
+            if old and isinstance(value, str) and not fields[key].flag_only
+        }
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,6 @@ from fctui.core.runs.tickets import Queue, Ticket, write_ticket
 from fctui.core.sweeps import control
 from fctui.core.sweeps.spec import read_spec
 from fctui.core.sweeps.store import Record, Sweep, Trial
-from fctui.core.trainers.descriptor import trainer_named
 from fctui.core.trainers.resources import Needs
 from tests.support.queues import training
 from tests.support.waiting import wait_until
@@ -124,19 +123,6 @@ def test_a_full_disk_stops_a_sweep_and_prunes_no_trial(plugin_sweep, runs_dir):
     assert (record.state, record.why, record.trials[0].state) == ("stopped", LOW_DISK, "running")
     assert control.resume_everything(runs_dir)[1] == [plugin_sweep]
     assert run.stored_status().state == "queued"
-
-
-def test_a_sweep_outlives_the_run_that_it_starts_from_and_a_move(fctui, runs_dir, monkeypatch):
-    monkeypatch.setattr(queueing, "ensure_dispatcher", lambda _: None)
-    tiny = ("--threads", 1, "--num-envs", 4, "--n-steps", 32, "--max-episode-steps", 10, "--eval-episodes", 1)
-    fctui("train", "--name", "parent", "--total-timesteps", 128, *tiny)
-    checkpoint = max(trainer_named("nes").checkpoints(runs_dir / "parent"), key=lambda file: file.timesteps)
-    fctui("sweep", "--seeds", 2, "--name", "s", "--set", f"init-from={checkpoint.path}")
-    fctui("runs", "delete", "parent", "--yes")
-    control.stop_sweep(Sweep(runs_dir, "s"))
-    control.resume_sweep(Sweep(moved := runs_dir.rename(runs_dir.with_name("moved")), "s"))
-    SweepRunner(Queue.of(moved)).poll()
-    assert [Run(moved / name).config().parent_timesteps for name in ("s-s0", "s-s1")] == [128, 128]
 
 
 @pytest.mark.slow

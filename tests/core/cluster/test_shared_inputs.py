@@ -1,0 +1,21 @@
+import shutil
+from pathlib import Path
+
+from fctui.core.launch import start
+from fctui.core.launch.inputs import with_shared_inputs
+from fctui.core.launch.plan import plan_resume, plan_start
+from fctui.core.runs.folder import Run
+from fctui.core.trainers.descriptor import trainer_named
+from fctui.nes.roms.ines import BUILT_IN_ROM
+
+
+def test_a_cluster_run_finds_its_rom_by_hash_after_the_shared_copy_has_moved(runs_dir):
+    shutil.copy(BUILT_IN_ROM, "a.nes")
+    plan = with_shared_inputs(
+        plan_start(trainer_named("nes"), {"rom": "a.nes"}, runs_dir, name="a"), runs_dir
+    )
+    start.begin(plan).release()
+    assert Path(plan.run.config().settings["rom"]).is_relative_to(runs_dir)
+
+    resumed = plan_resume(Run(runs_dir.rename(runs_dir.with_name("moved")) / "a"), {})
+    assert resumed.prepared.facts["rom_sha1"] == plan.prepared.facts["rom_sha1"]
