@@ -119,7 +119,7 @@ def sumo(bench):
 def wrestler(bench):
     """It plays a standing ant that it has never met, and itself after a quarter of its training."""
     standing = bench.train("standing", 300, "--preset", "standing")
-    name = bench.train("wrestler", 1800 if bench.threads == 1 else 900, "--preset", "wrestler")
+    name = bench.train("wrestler", 900, "--preset", "wrestler")
     files = CHECKPOINTS.periodic(bench.runs_dir / name)
     quarter = min(files, key=lambda file: abs(file.timesteps - files[0].timesteps / 4))
     for rival in (standing, quarter.path):

@@ -71,7 +71,7 @@ PRESETS = {
     "wrestler": Preset(
         "an ant learns to throw and push its earlier checkpoints, whose legs it sees",
         _SUMO
-        | {"total_timesteps": 9_000_000, "warmup_epochs": 25, "eval_interval": 2000}
+        | {"total_timesteps": 18_000_000, "warmup_epochs": 25, "eval_interval": 2000}
         | {"observation": "rival-legs", "symmetric_nets": True, "fix_control_std": True}
         | {"use_opponent_sample": True, "delta": 0, "mirror_share": 0.125, "untrained_share": 0.65}
         | {"policy_net": "128,128", "value_net": "128,128", "policy_lr": 8e-4, "final_lr_share": 0.05},
