@@ -9,10 +9,8 @@ from pathlib import Path
 from fctui.core.base.errors import InputError, cause_of
 from fctui.core.base.files import replacing
 from fctui.core.launch.plan import Plan
-from fctui.core.runs.folder import Run
+from fctui.core.runs.folder import SHARED_FOLDER, Run
 from fctui.core.trainers.descriptor import Prepared
-
-SHARED_FOLDER = ".inputs"
 
 
 def copy_start_files(prepared: Prepared, into: Run, *more: Path) -> str | None:

@@ -22,6 +22,8 @@ from fctui.core.runs.tickets import REMOTE_SILENCE_SECONDS, ticket_for, will_sta
 from fctui.core.trainers import trusted_flags
 
 FORMAT = 1
+SHARED_FOLDER = ".inputs"
+"""The folder beside the runs that holds the input files of sweeps and cluster jobs."""
 MAX_NAME_BYTES = 120
 HELD = "held back"
 NO_STEP_LIMIT = 10**9

@@ -15,10 +15,10 @@ import msgspec
 from fctui.core.base.errors import LOW_DISK, FctuiError, InputError, cause_of
 from fctui.core.cluster.preflight import known_cluster
 from fctui.core.control import jobs, queueing
-from fctui.core.launch.inputs import SHARED_FOLDER, copy_start_files
+from fctui.core.launch.inputs import copy_start_files
 from fctui.core.launch.plan import Plan, dated_name, plan_start
 from fctui.core.runs import submissions
-from fctui.core.runs.folder import MAX_NAME_BYTES, Run, Status, checked_name
+from fctui.core.runs.folder import MAX_NAME_BYTES, SHARED_FOLDER, Run, Status, checked_name
 from fctui.core.runs.tickets import Queue
 from fctui.core.sweeps.spec import Range, Spec
 from fctui.core.sweeps.store import ABSOLUTE_PATH, Record, Sweep, Trial, list_sweeps
