@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -29,8 +29,13 @@ class NodeError(Exception):
 
 
 def free_ports(count):
-    with ExitStack() as held:
-        return [held.enter_context(socket.create_server((HEAD, 0))).getsockname()[1] for _ in range(count)]
+    """Below Linux's ephemeral ports, which any connection may take before a node's agents have bound them."""
+    ports = set()
+    while len(ports) < count:
+        port = 24_000 + secrets.randbelow(8000)
+        with suppress(OSError), socket.create_server((HEAD, port)):
+            ports.add(port)
+    return list(ports)
 
 
 class RayCluster:
