@@ -8,7 +8,7 @@ import pytest
 
 from tests.docs.conftest import cliff  # noqa: F401 (a fixture)
 from tests.morph.support import TINY as TINY_MORPH
-from tests.support.waiting import TINY as TINY_NES
+from tests.support.waiting import SMALL
 from tests.untrusted.forgery import RUNS
 from tests.xiangqi.tiny import TINY as TINY_XIANGQI
 from tests.xiangqi.tiny import TINY_NNUE
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("cliff")
 
 # Tiny settings, the steps of the first training, and the key of a result that counts its episodes.
 TRAINERS = {
-    "nes": ((*TINY_NES, "--threads", 1, "--no-tensorboard"), 256, "episodes"),
+    "nes": (SMALL, 256, "episodes"),
     "xiangqi": (TINY_XIANGQI, 100, "games"),
     "xiangqi-nnue": (TINY_NNUE, 100, "games"),
     "morph": (TINY_MORPH, 16, "episodes"),

@@ -24,8 +24,7 @@ from fctui.core.trainers.descriptor import trainer_named
 from fctui.nes.roms.ines import load_rom
 from tests.docs.manual import EARLIER, MANUAL, PAGES, ROOT, Command, commands_in, examples_in
 from tests.morph.support import TINY as TINY_MORPH
-from tests.support.waiting import TINY as TINY_NES
-from tests.support.waiting import wait_until
+from tests.support.waiting import SMALL, wait_until
 from tests.xiangqi.tiny import TINY as TINY_XIANGQI
 from tests.xiangqi.tiny import TINY_NNUE
 
@@ -38,11 +37,10 @@ ONLY_PARSED = {
 }
 NEED_A_TERMINAL = r"^fctui( --runs-dir \S+)?$|^fctui (play|runs watch|xiangqi play)\b"
 
-_NES = (*TINY_NES, "--threads", 1, "--no-tensorboard")
 SHORTER = {
     r"train .*--trainer cliff": ("--total-timesteps", 2000),
     r"train .*--trainer xiangqi-nnue": (*TINY_NNUE, "--total-timesteps", 100),
-    r"train": _NES,
+    r"train": SMALL,
     r"xiangqi train": (*TINY_XIANGQI, "--total-timesteps", 100, "--gpu-num", 1),
     r"morph train": (*TINY_MORPH, "--total-timesteps", 16),
     r"sweep .*--seeds": ("--seeds", 2, "--set=total-timesteps=1", "--set=eval-episodes=1"),

@@ -6,6 +6,7 @@ TINY = (
     *("--num-envs", 4, "--n-steps", 32, "--total-timesteps", 256),
     *("--max-episode-steps", 25, "--eval-episodes", 2),
 )
+SMALL = (*TINY, "--threads", 1, "--no-tensorboard")
 
 
 def records(path):

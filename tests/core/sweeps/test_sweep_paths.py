@@ -13,9 +13,7 @@ from fctui.core.sweeps.store import Sweep
 from fctui.core.trainers.descriptor import trainer_named
 from fctui.nes.roms.ines import BUILT_IN_ROM
 from tests.morph.support import TINY as TINY_MORPH
-from tests.support.waiting import TINY
-
-SMALL = (*TINY, "--threads", 1, "--no-tensorboard")
+from tests.support.waiting import SMALL
 
 
 @pytest.fixture(autouse=True)

@@ -17,11 +17,10 @@ from fctui.nes.player.episode import Episode
 from fctui.nes.restarts.varied_starts import VariedStarts
 from fctui.nes.roms.ines import BUILT_IN_ROM
 from fctui.nes.settings import EnvSettings
-from tests.support.waiting import TINY
+from tests.support.waiting import SMALL
 
 pytestmark = pytest.mark.slow
 
-SMALL = (*TINY, "--threads", 1, "--no-tensorboard")
 SPROUT = BUILT_IN_ROM.with_suffix(".toml").read_text()
 
 
