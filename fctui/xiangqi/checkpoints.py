@@ -12,6 +12,7 @@ from fctui.common.tensor_files import card_names, read_card
 from fctui.core.base.errors import InputError
 from fctui.core.base.limits import Count
 from fctui.core.runs.checkpoints import find_checkpoint, listed_without_stale_best
+from fctui.core.runs.folder import with_moved_copies
 from fctui.core.trainers.settings import Values, build, fields_of, parse_values
 from fctui.xiangqi.checkpoint_names import CHECKPOINTS
 from fctui.xiangqi.game.records import Record
@@ -50,7 +51,9 @@ class Checkpoint:
     def open(cls, path: Path, trainer: str | None = None) -> "Checkpoint":
         """Open a checkpoint of the named trainer, or of either."""
         trainer = trainer or (NNUE if NNUE in card_names(path) else "xiangqi")
-        return cls(path, read_card(path, trainer, Card, FORMAT), trainer)
+        card = read_card(path, trainer, Card, FORMAT)
+        card.settings = with_moved_copies(card.settings, path)
+        return cls(path, card, trainer)
 
     @property
     def is_nnue(self) -> bool:

@@ -9,7 +9,7 @@ from fctui.core.trainers.descriptor import Prepared
 from fctui.core.trainers.settings import Values, build, fields_of
 from fctui.xiangqi.checkpoints import Card, Checkpoint
 from fctui.xiangqi.matches.uci_client import find_engine, parse_options
-from fctui.xiangqi.mcts.teachers import most_plies, teacher_path
+from fctui.xiangqi.mcts.teachers import most_plies
 from fctui.xiangqi.mcts.value_bins import checked_support
 from fctui.xiangqi.nnue_settings import NNUE, WIDTH_STEP, NnueSettings
 from fctui.xiangqi.resources import check_memory
@@ -47,7 +47,7 @@ def _with_teacher(settings: Settings, facts: Values, parent: Card | None) -> tup
 
     One that the run already had is not opened, as the run may be past it.
     """
-    path, first_step = str(teacher_path(settings.teacher or "")), _first_step(parent)
+    path, first_step = str(typed_path(settings.teacher or "").absolute()), _first_step(parent)
     settings = replace(settings, teacher=path)
     if parent and first_step >= settings.teacher_steps:
         if path != parent.settings.get("teacher"):

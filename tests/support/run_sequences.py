@@ -198,9 +198,6 @@ class Sequence:
         wait_until(lambda: not Queue.of(self.runs_dir).is_served)
         Path("elsewhere").mkdir()
         self.runs_dir = self.runs_dir.rename(Path("elsewhere/runs").absolute())
-        if self.is_on_cluster and self.kind == "own-profile":  # the ROM's copy is not sought in a --runs-dir
-            self.refuses("under roms/; put it there", "eval", self.run.name)
-            shutil.copytree(SOURCES, "roms")
 
     def compare(self):
         runs = list_runs(self.runs_dir)

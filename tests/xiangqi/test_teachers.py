@@ -203,3 +203,15 @@ def test_a_teacher_with_nothing_to_teach_is_refused(fctui, runs_dir, tmp_path, t
         (tmp_path / "bad.pgn").write_text(text)
     assert cause in fctui(*STUDENT, "--name", "a", "--teacher", tmp_path / "bad.pgn", code=2).err
     assert not (runs_dir / "a").exists()
+
+
+@pytest.mark.slow
+def test_a_resume_is_given_its_moved_teacher_by_name(fctui, runs_dir):
+    fctui("train", "--trainer", "xiangqi-nnue", *TINY_NNUE, "--name", "teacher", "--total-timesteps", 100)
+    fctui(*STUDENT, "--name", "a", "--teacher", "teacher", "--teacher-nodes", 5, "--total-timesteps", 20)
+    moved = runs_dir.rename(runs_dir.with_name("moved"))
+    failure = fctui("--runs-dir", moved, "xiangqi", "train", "--name", "a", "--total-timesteps", "1M", code=1)
+    assert "--teacher: cannot read" in failure.err
+    fctui("--runs-dir", moved, "runs", "resume", "a", "teacher=teacher", "--total-timesteps", "1M")
+    fctui("--runs-dir", moved, "runs", "stop", "a")
+    assert Run(moved / "a").config().settings["teacher"] == str(moved / "teacher")

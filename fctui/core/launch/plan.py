@@ -43,19 +43,15 @@ class Plan:
     """The values that a new run was prepared from."""
     replaces: tuple[Path, ...] = ()
     """Existing output files that `--force` allows the run to replace."""
-    named: bool = True
+    command: Values | None = None
+    """The `Config.command` of a new run with no name.
+
+    Its `format` tells it from a command that was resolved with the defaults of `Prepared.former`.
+    """
     parent: str | None = None
     campaign: str | None = None
     campaign_levels: tuple[str, ...] = ()
     sweep: str | None = None
-
-    @property
-    def command(self) -> Values | None:
-        """The `Config.command` of a new run, by which the same command finds an unnamed run again.
-
-        Its `format` tells it from a command that was resolved with the defaults of `Prepared.former`.
-        """
-        return None if self.named else self.prepared.settings | {"format": 2}
 
     @property
     def remarks(self) -> list[str]:
@@ -103,7 +99,8 @@ def plan_start(
     prepared = trainer.prepare(values, None)
     slug = re.sub(r"\W+", "-", prepared.subject.lower()).strip("-")[:24] or "run"
     run = Run(folder or runs_dir / dated_name(slug, lambda name: os.path.lexists(runs_dir / name)))
-    plan = Plan(run, trainer, prepared, given=values, named=folder is not None)
+    command = None if folder else prepared.settings | {"format": 2}
+    plan = Plan(run, trainer, prepared, given=values, command=command)
     if plan.command and not new and (interrupted := _interrupted_run(plan, runs_dir)):
         flags = {key: values[key] for key in values if trainer.fields[key].flag_only}
         return plan_resume(interrupted, flags, trainer, force=force)
@@ -150,7 +147,7 @@ def plan_resume(
     stored, values = parse_values(trainer.settings, config.settings), parse_values(trainer.settings, values)
     values = {
         name: value
-        for name, value in values.items()
+        for name, value in _with_paths_of_runs(trainer, values, run.path.parent).items()
         if not (trainer.fields[name].is_fixed_in_a_run and value == "auto")
     }
     trusted_flags.require_flags(config.id, trainer.fields, stored, run.name, values)

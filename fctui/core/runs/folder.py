@@ -1,6 +1,7 @@
 """Reading a run folder: its files, its config and its status."""
 
 import os
+import re
 import shlex
 import time
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ from fctui.core.trainers import trusted_flags
 FORMAT = 1
 SHARED_FOLDER = ".inputs"
 """The folder beside the runs that holds the input files of sweeps and cluster jobs."""
+_SHARED_COPY = re.compile(rf"(/.*)/({re.escape(SHARED_FOLDER)}/[0-9a-f]{{16}})/(.+)", re.DOTALL)
 MAX_NAME_BYTES = 120
 HELD = "held back"
 NO_STEP_LIMIT = 10**9
@@ -235,6 +237,8 @@ class Run:
         if config.parent and not Run(Path(config.parent)).exists:  # both may have been moved together
             beside = Run(self.path.parent / Path(config.parent).name)
             config.parent = str(beside.path) if beside != self and beside.exists else config.parent
+        config.settings = with_moved_copies(config.settings, self.path)
+        config.facts = with_moved_copies(config.facts, self.path)
         return config
 
     def config_for_trainer(self) -> Config:
@@ -311,6 +315,23 @@ class Run:
         if 0 < status.total_timesteps <= status.timesteps:
             status.state = "finished"
         return status
+
+
+def with_moved_copies(values: dict[str, Any], stored_in: Path) -> dict[str, Any]:
+    """Return `values`, with the paths of a cluster job's input files following a moved runs directory.
+
+    `stored_in` is the run or checkpoint that holds the values. A copy's folder is named by the file's hash,
+    so one of the same name above `stored_in` has the same content.
+    """
+
+    def present(value: object) -> object:
+        if not (isinstance(value, str) and (match := _SHARED_COPY.fullmatch(value))):
+            return value
+        began_in, folder, file = match.groups()
+        places = (place / folder for place in (Path(began_in), *stored_in.absolute().parents))
+        return next((str(place / file) for place in places if stat_or_none(place)), value)
+
+    return {name: present(value) for name, value in values.items()}
 
 
 def runs_directory(given: str | Path | None = None) -> Path:

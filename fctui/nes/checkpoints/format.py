@@ -16,7 +16,7 @@ from fctui.core.base.files import MAX_TEXT_BYTES, open_file, parse_json, read_js
 from fctui.core.base.limits import Count
 from fctui.core.base.text import counted
 from fctui.core.runs.checkpoints import find_checkpoint
-from fctui.core.runs.folder import FORMAT, Config, Run
+from fctui.core.runs.folder import FORMAT, Config, Run, with_moved_copies
 from fctui.core.trainers.settings import Values, build, fields_of, parse_values
 from fctui.core.trainers.trusted_flags import require_flags, without_outputs
 from fctui.nes.actions import button_names, parse_action_set, with_actions
@@ -249,7 +249,9 @@ def open_checkpoint(path: Path) -> Checkpoint:
     versions = parse_json(text, _Versions, path)
     if versions.format > FORMAT or versions.layouts != LAYOUTS:
         raise NewerFormatError(path)
-    return Checkpoint(path, data, parse_json(text, Card, path))
+    card = parse_json(text, Card, path)
+    card.settings = with_moved_copies(card.settings, path)
+    return Checkpoint(path, data, card)
 
 
 def check_unpacked_size(archive: zipfile.ZipFile, packed: int, source: object) -> int:

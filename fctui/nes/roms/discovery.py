@@ -8,7 +8,6 @@ from pathlib import Path, PureWindowsPath
 
 from fctui.core.base.errors import InputError
 from fctui.core.base.files import typed_path
-from fctui.core.runs.folder import SHARED_FOLDER, runs_directory
 from fctui.nes.games.catalogue import index_user_profiles, profile_for
 from fctui.nes.roms.archives import SeveralRomsError
 from fctui.nes.roms.ines import BUILT_IN_ROM, Rom, load_rom
@@ -30,10 +29,7 @@ def _roms_at(paths: list[Path]) -> Iterator[Rom]:
 
 
 def _nearby_files() -> list[Path]:
-    return _rom_files(chain(Path().glob("*"), ROM_FOLDER.rglob("*")))
-
-
-def _rom_files(paths: Iterator[Path]) -> list[Path]:
+    paths = chain(Path().glob("*"), ROM_FOLDER.rglob("*"))
     return list(islice((path for path in paths if path.name.lower().endswith(ROM_SUFFIXES)), MAX_ROMS))
 
 
@@ -60,13 +56,12 @@ def describe_roms() -> list[tuple[Path, str]]:
 
 
 def find_rom(sha1: str, stored_path: str | None) -> Rom:
-    """Find the ROM with this hash: at its stored path, built in, nearby, or among the runs' shared files."""
+    """Find the ROM with this hash: at its stored path, built in, or nearby."""
     for path in (stored_path, BUILT_IN_ROM):
         with suppress(InputError):
             if (rom := load_rom(path)).sha1 == sha1:
                 return rom
-    files = [*sorted(_nearby_files()), *_rom_files((runs_directory() / SHARED_FOLDER).glob("*/*"))]
-    if found := next((rom for rom in _roms_at(files) if rom.sha1 == sha1), None):
+    if found := next((rom for rom in _roms_at(sorted(_nearby_files())) if rom.sha1 == sha1), None):
         return found
     where = f"at {stored_path} or under roms/" if stored_path else "under roms/"
     raise InputError(

@@ -1,8 +1,9 @@
 """Games to learn from before self-play: those that an NNUE plays against itself, or those of a PGN file."""
 
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from random import Random
@@ -12,8 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fctui.core.base.errors import InputError
-from fctui.core.base.files import typed_path
-from fctui.core.runs.folder import Run, runs_directory
 from fctui.xiangqi._native import Lookahead, Nnue
 from fctui.xiangqi.checkpoint_names import SUFFIX
 from fctui.xiangqi.checkpoints import checkpoint_of
@@ -75,33 +74,34 @@ def _network_at(path: Path) -> Nnue:
     return load_network(checkpoint)
 
 
-def teacher_path(given: str) -> Path:
-    """Return the file or run that a value of --teacher names."""
-    named = runs_directory() / given
-    return named if Run(named).exists else typed_path(given).absolute()
+@contextmanager
+def _errors_name_the_teacher() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"--teacher: {error}", "teacher") from None
 
 
 def most_plies(settings: Settings) -> int | None:
     """Return the plies that a file can teach, or None for an NNUE. Raises InputError if it is no teacher."""
     path = Path(settings.teacher or "")
-    try:
+    with _errors_name_the_teacher():
         if not _is_file_of_games(path):
             _network_at(path)
             return None
         games = unread_games(path)
         next(_games_of_file(games, settings, 0))
         return FILE_PASSES * sum(len(game.words) for game in games if game.result is not None) or None
-    except InputError as error:
-        raise InputError(f"--teacher: {error}", "teacher") from None
 
 
 def teacher_of(settings: Settings, seed: object) -> Teacher:
     """Yield the games of `settings.teacher`, which is not opened until the first is needed."""
     path = Path(settings.teacher or "")
-    if _is_file_of_games(path):
-        yield from _games_of_file(unread_games(path), settings, seed)
-    else:
-        yield from _games_of_nnue(path, settings, seed)
+    with _errors_name_the_teacher():
+        if _is_file_of_games(path):
+            yield from _games_of_file(unread_games(path), settings, seed)
+        else:
+            yield from _games_of_nnue(path, settings, seed)
 
 
 def _games_of_nnue(path: Path, settings: Settings, seed: object) -> Teacher:
