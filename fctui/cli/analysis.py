@@ -7,12 +7,12 @@ from typing import Any
 from fctui.cli.shared.each_run import for_each
 from fctui.cli.shared.output import print_json, print_notes, print_table
 from fctui.cli.shared.parsing import JSON, argument, number_flag, switch
+from fctui.core.analysis import monitor_csv
 from fctui.core.analysis.log_summary import Analysis
 from fctui.core.base.errors import InputError, NewerFormatError
 from fctui.core.base.files import typed_path
 from fctui.core.base.text import counted
 from fctui.core.control.evaluation import outcome_counts
-from fctui.core.runs import monitor_csv
 from fctui.core.runs.folder import Run, find_run, members_of
 from fctui.core.runs.labels import Terms, terms_for
 

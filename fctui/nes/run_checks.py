@@ -64,6 +64,7 @@ def prepare_run(values: Values, previous_facts: Values | None) -> Prepared:
                 [path for path in routes.plays_in(parent.path / folder) if _is_plain_file(path)]
                 for folder in (routes.FOLDER, SEARCHED_FOLDER)
             )
+            inputs += [*plays, *searched]  # so that the copy of the checkpoint can be forked in the same way
     elif values.get("teachers"):
         agents = teachers.find_teachers(values["teachers"])
         game = teachers.student_game(values, agents)
@@ -81,7 +82,7 @@ def prepare_run(values: Values, previous_facts: Values | None) -> Prepared:
     elif settings.guided:
         check_guidable(game, settings.restart_share)
     # A parent has copies of its plays and its teachers, so a fork does not need the originals.
-    has_new_plays = settings.restart_points != inherited.get("restart_points")
+    has_new_plays = not plays or settings.restart_points != inherited.get("restart_points")
     if settings.restart_points and previous_facts is None and has_new_plays:
         settings = dataclasses.replace(
             settings, restart_points=routes.checked_plays(settings.restart_points, game)
@@ -89,7 +90,7 @@ def prepare_run(values: Values, previous_facts: Values | None) -> Prepared:
         plays += routes.plays_in(Path(str(settings.restart_points)))
     if settings.teachers and previous_facts is None:
         settings = dataclasses.replace(settings, teachers=str(teachers.campaign_path(settings.teachers)))
-        if settings.teachers == inherited.get("teachers"):
+        if not values.get("teachers"):
             agents = _teachers_of_parent(Path(values["init_from"]), game.levels)
         teachers.check_student(game, agents := agents or teachers.find_teachers(str(settings.teachers)))
     elif settings.teachers and previous_facts is not None:
@@ -199,7 +200,11 @@ def _game_of_parent(values: Values) -> tuple[Game[Settings], Card]:
         raise InputError(
             f"--total-timesteps counts the {done:,} steps of {path.name}; give more", "total_timesteps"
         )
-    return parent.game(values | {"total_timesteps": total}, for_fork=True), parent.card
+    game = parent.game(values | {"total_timesteps": total}, for_fork=True)
+    if game.profile.path and parent.card.profile not in (None, game.profile.text):
+        note = f"this run takes {game.profile.path.name} as it is now, and {path.name} had another profile"
+        game = dataclasses.replace(game, notes=(*game.notes, note))
+    return game, parent.card
 
 
 def _with_observation(settings: Settings) -> Settings:

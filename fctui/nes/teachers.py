@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fctui.core.base.errors import InputError
 from fctui.core.base.files import typed_path
-from fctui.core.runs.folder import members_of, runs_directory
+from fctui.core.runs.folder import campaign_runs, runs_directory
 from fctui.core.trainers.settings import Values, build, fields_of
 from fctui.nes.actions import button_names, parse_action_set, with_actions
 from fctui.nes.checkpoints.agents import Agents, campaign_agents, check_alike
@@ -34,7 +34,7 @@ def campaign_path(given: str) -> Path:
 
 def find_teachers(given: str) -> Agents:
     place = campaign_path(given)
-    members = [run for run in members_of(place.name, place.parent) if run.config().campaign == place.name]
+    members = list(campaign_runs(place.name, place.parent))
     if not members or members[0].config().trainer != "nes":
         raise InputError(
             f"--teachers: there is no campaign {place.name!r} in {place.parent};"

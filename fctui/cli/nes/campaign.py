@@ -19,7 +19,7 @@ from fctui.core.base.text import counted, short_count, short_duration
 from fctui.core.control import queueing
 from fctui.core.launch.campaign import Campaign
 from fctui.core.launch.campaign_process import CampaignProcess
-from fctui.core.runs.folder import NO_STEP_LIMIT, checked_name, readable_runs
+from fctui.core.runs.folder import NO_STEP_LIMIT, Config, campaign_runs, checked_name
 from fctui.core.trainers.settings import Values
 from fctui.nes.descriptor import TRAINER
 
@@ -44,8 +44,8 @@ ARGUMENTS = [
 
 def run(args: argparse.Namespace) -> None:
     values = DEFAULTS | settings_from(args, TRAINER)
-    levels = TRAINER.prepare(values, None).settings["level"]
-    if not levels:
+    prepared = TRAINER.prepare(values, None)
+    if not (levels := prepared.settings["level"]):
         raise InputError("a campaign needs a game profile that lists levels; give one with --game")
     for name, field in TRAINER.fields.items():
         if field.output and "/" in str(values.get(name)) and "," in levels:
@@ -53,7 +53,13 @@ def run(args: argparse.Namespace) -> None:
     campaign = Campaign(
         checked_name(args.name), TRAINER, values, levels.split(","), args.runs_dir, args.time_limit
     )
-    campaign = replace(campaign, defaults=_defaults_of(campaign))
+    stored = list(campaign_runs(campaign.name, args.runs_dir).values())
+    if stored and prepared.facts["rom_sha1"] not in [config.facts.get("rom_sha1") for config in stored]:
+        raise InputError(
+            f"the campaign {campaign.name} is of another ROM ({stored[0].subject}); give that --rom to"
+            " continue it, or another --name to begin a new one"
+        )
+    campaign = replace(campaign, defaults=_defaults_of(campaign, stored))
     process = CampaignProcess(args.runs_dir, campaign.name)
     words = [word for word in args.argv if word != "--detach"]
     queued = bool(args.queue or args.cluster)
@@ -71,6 +77,8 @@ def run(args: argparse.Namespace) -> None:
     elif unfinished:
         with process.running_here(words):
             _train(campaign, args)
+    else:
+        print_progress(f"The campaign {campaign.name} has nothing left to train; another --name begins anew")
     if args.json or not (unfinished and (args.detach or queued)):
         _report(campaign, args.json)
 
@@ -78,17 +86,18 @@ def run(args: argparse.Namespace) -> None:
 def _train(campaign: Campaign, args: argparse.Namespace) -> None:
     for plan, seconds in campaign.remaining():
         with display_for(args) as display:
+            for remark in plan.remarks if plan.previous else ():
+                display.say(remark)
             status = train_here(plan, seconds, display)
         if status.state != "finished":
             print_progress("The campaign is stopped; the same command resumes it")
             break
 
 
-def _defaults_of(campaign: Campaign) -> Values:
+def _defaults_of(campaign: Campaign, stored: list[Config]) -> Values:
     """Return what a stored campaign began with, or else whether a new one can be guided."""
-    stored = [config for _, config in readable_runs(campaign.runs_dir) if config.campaign == campaign.name]
     if stored:
-        first = min(stored, key=lambda config: config.created).settings
+        first = stored[0].settings
         guided = all(config.settings.get("guided") for config in stored)  # the user may have guided one level
         return {name: first[name] for name in SHARED_SETTINGS} | {"guided": guided}
     if "guided" in campaign.values:

@@ -14,6 +14,7 @@ from fctui.core.base.errors import InputError, hint
 from fctui.core.base.text import printable, short_count, short_duration
 from fctui.core.runs.folder import Run, Status
 from fctui.core.runs.labels import best_source, terms_for
+from fctui.core.runs.lineage import parent_folder
 from fctui.core.runs.notes import read_notes
 from fctui.core.runs.resource_usage import Usage, UsageMeter
 from fctui.core.runs.run_list import RunInfo, RunList
@@ -81,13 +82,14 @@ def _show(args: argparse.Namespace) -> None:
         print_json(summary_of(args.target) | msgspec.to_builtins({"usage": usage, "config": config}))
         return
     limit = f" of {status.step_limit:,}" if status.step_limit else ""
+    parent = parent_folder(args.target, config)
     facts = {
         "run": f"{args.target.name} ({args.target.path})",
         "learns" if terms_for(config).learns else "solves": config.subject,
         "state": ": ".join(filter(None, (status.state, status.cause or status.activity))),
         "steps": f"{status.timesteps:,}{limit} in {short_duration(status.elapsed)}",
         "best": _best(status),
-        "fork of": config.parent and f"{config.parent} at step {config.parent_timesteps:,}",
+        "fork of": parent and f"{parent} at step {config.parent_timesteps:,}",
         "tags": " ".join(notes.tags),
         "note": " ".join(notes.note.split()),
         "device": status.device,

@@ -93,4 +93,4 @@ def _fork(args: argparse.Namespace) -> None:
     else:
         step = jobs.launch(plan, args.time_limit).config().parent_timesteps
         message = f"{plan.run.name} goes on from {args.target.name} at step {step}, detached"
-    print_result(args.json, summary_of(plan.run) | {"parent": plan.parent}, message)
+    print_result(args.json, summary_of(plan.run), message)

@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from fctui.core.runs.folder import Run
+from fctui.core.runs.lineage import parent_folder
 from fctui.core.runs.run_list import RunInfo, read_run
 
 
@@ -19,7 +20,7 @@ def summary_of_info(info: RunInfo) -> dict[str, Any]:
         "path": str(info.run.path),
         "trainer": config and config.trainer,
         "subject": info.subject,
-        "parent": config and config.parent,
+        "parent": config and parent_folder(info.run, config),
         **msgspec.to_builtins(info.notes),
         **msgspec.to_builtins(info.status),
         "state": info.state,

@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import groupby, zip_longest
-from pathlib import Path
 from typing import Any, Literal
 
 from fctui.core.analysis.history import History, Score
@@ -17,7 +16,8 @@ from fctui.core.analysis.hotspots import Hotspot, is_near
 from fctui.core.analysis.metrics import number_in
 from fctui.core.analysis.run_events import RunEventLog
 from fctui.core.base.errors import InputError
-from fctui.core.runs.folder import Config, Run, forks_of
+from fctui.core.runs.folder import Config, Run
+from fctui.core.runs.lineage import forks_of, parent_of
 from fctui.core.trainers.descriptor import Trainer, trainer_named
 from fctui.core.trainers.diagnosis_protocol import Fix, Place
 
@@ -107,8 +107,9 @@ def _lineage(
 ) -> Iterator[Change]:
     """Yield the changes of a run's ancestors, and its own up to step `last`."""
     made: list[tuple[int, _State, OldAndNew, Place | None]] = []
-    if config.parent and depth and (parent := _ancestor(config.parent, config.created, trainer.name, depth)):
-        parent_config, state, earlier = parent
+    parent = parent_of(run, config) if depth else None
+    if parent and (ancestor := _ancestor(parent, config.created, trainer.name, depth)):
+        parent_config, state, earlier = ancestor
         if parent_config.subject == config.subject:
             yield from earlier
             if changed := _changed_by_fork(run, parent_config, trainer):
@@ -159,11 +160,9 @@ def _history_of(run: Run, trainer: Trainer) -> History:
 
 
 @lru_cache(maxsize=16)
-def _ancestor(
-    folder: str, until: float, trainer: str, depth: int
-) -> tuple[Config, _State, list[Change]] | None:
+def _ancestor(run: Run, until: float, trainer: str, depth: int) -> tuple[Config, _State, list[Change]] | None:
     """Return a parent's config, and its score and changes at the time of a fork. None if it is gone."""
-    run, descriptor = Run(Path(folder)), trainer_named(trainer)
+    descriptor = trainer_named(trainer)
     try:
         config, history = run.config(), _history_of(run, descriptor)
         last = history.step_at(until)

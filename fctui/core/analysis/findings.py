@@ -139,7 +139,9 @@ def _verdicts(run: Run, terms: Terms, changes: list[Change], *, still_fails: boo
             "failed": ("did_not_help", f"It did not help: {what}"),
             "too early": ("trying", f"Too early to judge: {what}"),
         }[verdict]
-        yield Finding(kind, title, evidence, "map", "see how it does now")
+        yield Finding(
+            kind, title, evidence, "map", "see how this run does" if where else "see how it does now"
+        )
 
 
 def _regressed(

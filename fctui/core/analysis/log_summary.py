@@ -12,12 +12,12 @@ from typing import Any
 import msgspec
 
 from fctui.core.analysis.hotspots import HotspotTally
+from fctui.core.analysis.monitor_csv import LogParser
 from fctui.core.base.machine import usable_cpus
 from fctui.core.base.tail import Bookmark, Tail
 from fctui.core.runs.episodes import Episode
 from fctui.core.runs.folder import Run
 from fctui.core.runs.foreign import foreign_adapter
-from fctui.core.runs.monitor_csv import LogParser
 from fctui.core.runs.undone_episodes import Resume, resumes_in
 
 RECENT_WINDOW = 200

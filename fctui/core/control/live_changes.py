@@ -116,9 +116,12 @@ def plan_fork(
     name = fork_name(parent, runs_dir) if name is None else name
     if Run(runs_dir / name.strip()).exists:
         raise InputError(f"there is already a run {name.strip()}; choose another name", "name")
-    values = fork_settings(parent, checkpoint) | parse_values(trainer.settings, changes)
+    # The checkpoint brings its copies of these other runs. Only a change has them read again.
+    copied = [key for key, field in trainer.fields.items() if field.names_run and field.change == "fork"]
+    values = {key: value for key, value in fork_settings(parent, checkpoint).items() if key not in copied}
+    values |= parse_values(trainer.settings, changes)
     plan = plan_start(trainer, values, runs_dir, name=name, force=force)
-    return replace(plan, parent=str(parent.path))
+    return replace(plan, parent=parent)
 
 
 def _send_and_wait(run: Run, kind: requests.Kind, values: Values) -> None:

@@ -38,6 +38,8 @@ def usual_name(runs: Sequence[Run], what: str, ending: str) -> str:
 def command_of(run: Run) -> str:
     """Return the command that starts a new run with the settings that this one has now."""
     config = run.config_for_trainer()
+    if config.is_by_script:
+        raise InputError(f"{run.name} was trained by your own script, so no fctui command repeats it")
     trainer = trainer_named(config.trainer)
     values = trainer.reusable_settings(config.id, trainer.translate_config(config.settings))
     inherits = values.get("init_from")  # a checkpoint's settings stand in for the defaults

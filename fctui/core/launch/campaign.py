@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fctui.core.base.errors import InputError
 from fctui.core.launch.plan import Plan, plan_start
-from fctui.core.runs.folder import Run, Status, readable_runs
+from fctui.core.runs.folder import Run, Status, campaign_runs
 from fctui.core.trainers.descriptor import Trainer
 from fctui.core.trainers.settings import Values
 from fctui.core.worker.session import OUT_OF_STEPS, OUT_OF_TIME
@@ -29,25 +29,34 @@ class Campaign:
     def run_of(self, level: str) -> Run:
         return Run(self.runs_dir / f"{self.name}-{level}")
 
-    def _has_more_to_do(self, status: Status) -> bool:
+    def _values_for(self, run: Run) -> Values:
+        """Return the values for a level's run. Repeating the command does not undo a live change."""
+        if not run.exists:
+            return self.defaults | self.values
+        before = run.config().campaign_values
+        return {key: value for key, value in self.values.items() if key not in before or before[key] != value}
+
+    def _has_more_to_do(self, status: Status, values: Values) -> bool:
         """Return whether a level is unfinished, or ran out of time or steps and is now given more."""
         if status.state != "finished":
             return True
         if status.activity == OUT_OF_TIME:
             return self.seconds_per_level - status.elapsed > START_UP_SECONDS
-        return status.activity == OUT_OF_STEPS and self.values["total_timesteps"] > status.timesteps
+        return status.activity == OUT_OF_STEPS and values.get("total_timesteps", 0) > status.timesteps
 
     def remaining(self, *, without_live: bool = False) -> Iterator[tuple[Plan, float]]:
         """Yield each unfinished level's plan, with the seconds that it has left."""
+        live = {key: value for key, value in self.values.items() if self.trainer.fields[key].change == "live"}
         for level in self.levels:
             run = self.run_of(level)
             if run.exists and run.config().campaign != self.name:
                 raise InputError(f"{run.name} exists and is not part of this campaign; choose another --name")
-            status = run.status() if run.exists else Status()
-            if self._has_more_to_do(status) and not (without_live and status.live):
-                values = ({} if run.exists else self.defaults) | self.values | {"level": level}
-                plan = plan_start(self.trainer, values, self.runs_dir, name=run.name)
-                plan = replace(plan, campaign=self.name, campaign_levels=tuple(self.levels))
+            status, values = run.status() if run.exists else Status(), self._values_for(run)
+            if self._has_more_to_do(status, values) and not (without_live and status.live):
+                plan = plan_start(self.trainer, values | {"level": level}, self.runs_dir, name=run.name)
+                plan = replace(
+                    plan, campaign=self.name, campaign_levels=tuple(self.levels), campaign_values=live
+                )
                 yield plan, max(1.0, self.seconds_per_level - status.elapsed)
 
 
@@ -64,12 +73,10 @@ class LevelResult:
 
 def level_results(run: Run) -> dict[str, LevelResult]:
     """Return the best checkpoint's success rate in each level of a run, or of its whole campaign."""
-    members = [(run, run.config())]
-    if campaign := members[0][1].campaign:
-        members = [(each, its) for each, its in readable_runs(run.path.parent) if its.campaign == campaign]
-        members.sort(key=lambda member: (member[1].created, member[0].name))  # the order of the levels
-    results = {level: LevelResult() for _, config in members for level in config.campaign_levels}
-    for member, config in members:
+    own = run.config()
+    members = campaign_runs(own.campaign, run.path.parent) if own.campaign else {run: own}
+    results = {level: LevelResult() for config in members.values() for level in config.campaign_levels}
+    for member, config in members.items():
         status = member.status()
         rates = status.best.levels if status.best else {}
         by_search = bool(status.best and status.best.by_search)

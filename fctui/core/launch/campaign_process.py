@@ -15,7 +15,7 @@ from fctui.core.base.errors import FctuiError, InputError
 from fctui.core.base.files import own_folder
 from fctui.core.base.processes import spawn_detached
 from fctui.core.runs import attempts
-from fctui.core.runs.folder import members_of
+from fctui.core.runs.folder import campaign_runs
 
 _KIND = "campaigns"
 _START_SECONDS = 60
@@ -41,7 +41,7 @@ class CampaignProcess:
         return any(alive) or (None in alive and self._has_live_run())  # None: it began on another machine
 
     def _has_live_run(self) -> bool:
-        return any(run.status().live for run in members_of(self.name, self.runs_dir))
+        return any(run.status().live for run in campaign_runs(self.name, self.runs_dir))
 
     @contextmanager
     def running_here(self, words: Sequence[str]) -> Iterator[None]:
@@ -91,6 +91,12 @@ class CampaignProcess:
             cause = done.stderr.strip().rpartition("\n")[2].removeprefix("fctui: ")
             raise (InputError if done.returncode == InputError.exit_code else FctuiError)(cause)
         if attempts.latest(self._folder) == before:
+            for run in campaign_runs(self.name, self.runs_dir):
+                if run.status().state != "finished":
+                    raise InputError(
+                        f"{run.name} is unfinished, but the last command of {self.name} left its level out;"
+                        " repeat the one that had it"
+                    )
             raise InputError(f"the campaign {self.name} is finished")
 
     @property

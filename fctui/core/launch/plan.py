@@ -23,6 +23,7 @@ from fctui.core.runs.folder import (
     readable_runs,
     runs_directory,
 )
+from fctui.core.runs.lineage import parent_of
 from fctui.core.trainers import trusted_flags
 from fctui.core.trainers.descriptor import Prepared, Trainer, trainer_named
 from fctui.core.trainers.settings import Values, parse_values
@@ -48,9 +49,10 @@ class Plan:
 
     Its `format` tells it from a command that was resolved with the defaults of `Prepared.former`.
     """
-    parent: str | None = None
+    parent: Run | None = None
     campaign: str | None = None
     campaign_levels: tuple[str, ...] = ()
+    campaign_values: Values = field(default_factory=dict)
     sweep: str | None = None
 
     @property
@@ -138,7 +140,7 @@ def plan_resume(
             return plan_resume(Run(fork), values, trainer, force=force)
         values = trainer.settings_to_fork(run.path) | values
         plan = plan_start(trainer, values, runs_dir, name=fork.name, force=force)
-        return replace(plan, parent=str(run.path))
+        return replace(plan, parent=run)
     if (status := run.status()).live:
         raise InputError(f"{run.name} is already {status.state}", "name")
     _check_writable(run.path)
@@ -147,7 +149,7 @@ def plan_resume(
     stored, values = parse_values(trainer.settings, config.settings), parse_values(trainer.settings, values)
     values = {
         name: value
-        for name, value in _with_paths_of_runs(trainer, values, run.path.parent).items()
+        for name, value in _with_paths_of_runs(trainer, values, runs_dir or run.path.parent).items()
         if not (trainer.fields[name].is_fixed_in_a_run and value == "auto")
     }
     trusted_flags.require_flags(config.id, trainer.fields, stored, run.name, values)
@@ -263,7 +265,7 @@ def fork_name(parent: Run, runs_dir: Path, *, reuse: bool = False) -> str:
 
     def is_taken(name: str) -> bool:
         run = Run(runs_dir / name)
-        return (run.exists and run.config().parent != str(parent.path)) if reuse else run.path.exists()
+        return (run.exists and parent_of(run, run.config()) != parent) if reuse else run.path.exists()
 
     stem = parent.name.encode()[: MAX_NAME_BYTES - 12].decode(errors="ignore").lstrip(".-")
     return _first_free_name(f"{stem}-fork", is_taken)

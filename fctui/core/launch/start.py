@@ -126,7 +126,8 @@ def _write_plan(plan: Plan, number: int, status: Status, state: State, activity:
         id=uuid.uuid4().hex,
         trainer=plan.trainer.name,
         created=time.time(),
-        parent=plan.parent,
+        parent=str(plan.parent.path) if plan.parent else None,
+        parent_id=plan.parent.config().id if plan.parent else "",
         campaign=plan.campaign,
         campaign_levels=plan.campaign_levels,
         sweep=plan.sweep,
@@ -143,6 +144,7 @@ def _write_plan(plan: Plan, number: int, status: Status, state: State, activity:
     _write_state(run, status, state, activity)
     changes = plan.changes | _changed_facts(config.facts, prepared.facts)
     config.subject, config.settings, config.facts = prepared.subject, prepared.settings, prepared.facts
+    config.campaign_values = plan.campaign_values or config.campaign_values
     write_json(run.config_file, config, durable=True)
     with AppendLog(run.event_log) as events, AppendLog(run.train_log) as log:
         for name, (old, new) in changes.items():

@@ -39,6 +39,8 @@ def find_checkpoint(
                 return read(path)
         raise InputError(f"{folder.name} has no checkpoint {which}; give best, latest, a step or a file name")
     if not files:
+        if (run := Run(folder)).exists and run.config().is_by_script:
+            raise InputError(f"{folder.name} has no checkpoint, as your own script trains it")
         raise InputError(f"{folder.name} has no checkpoint yet")
     if which.isdecimal():
         return read(_numbered(files, folder, which))

@@ -7,7 +7,6 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -45,10 +44,13 @@ class Config(msgspec.Struct, kw_only=True):
     subject: str = ""
     created: float = 0.0
     parent: str | None = None
-    """The folder of the run that this one was forked from."""
+    """The folder of the run that this one was forked from. `lineage.parent_of` finds that run today."""
+    parent_id: str = ""
     parent_timesteps: int = 0
     campaign: str | None = None
     campaign_levels: tuple[str, ...] = ()
+    campaign_values: dict[str, Any] = {}
+    """What the campaign's command last gave for the settings that can also change while the run trains."""
     sweep: str | None = None
     settings: dict[str, Any]
     facts: dict[str, Any] = {}
@@ -60,6 +62,11 @@ class Config(msgspec.Struct, kw_only=True):
     def is_foreign(self) -> bool:
         """Whether another program wrote the folder."""
         return self.format == 0
+
+    @property
+    def is_by_script(self) -> bool:
+        """Whether a user's own script trains it."""
+        return bool(self.facts.get("script"))
 
     @property
     def levels(self) -> list[str]:
@@ -234,9 +241,6 @@ class Run:
             config = msgspec.convert(stored, Config, strict=False)
         except msgspec.ValidationError as error:
             raise InputError(f"{self.config_file} is damaged: {error}") from None
-        if config.parent and not Run(Path(config.parent)).exists:  # both may have been moved together
-            beside = Run(self.path.parent / Path(config.parent).name)
-            config.parent = str(beside.path) if beside != self and beside.exists else config.parent
         config.settings = with_moved_copies(config.settings, self.path)
         config.facts = with_moved_copies(config.facts, self.path)
         return config
@@ -354,23 +358,10 @@ def readable_runs(directory: Path) -> Iterator[tuple[Run, Config]]:
             yield run, run.config()
 
 
-def forks_of(parent: Run) -> list[Run]:
-    """Return the forks of a run that are in its directory, whatever their names, oldest first."""
-    forks = []
-    for run in list_runs(parent.path.parent):
-        with suppress(InputError, OSError):
-            stat = run.config_file.stat()
-            folder, created = _origin_of(run, (stat.st_ino, stat.st_ctime_ns, stat.st_size))
-            if folder == str(parent.path):
-                forks.append((created, run.name, run))
-    return [run for _, _, run in sorted(forks)]
-
-
-@lru_cache(maxsize=8192)
-def _origin_of(run: Run, _config_version: object) -> tuple[str | None, float]:
-    """Return a run's parent and creation time. Cached, as the cockpit keeps asking about every run."""
-    config = run.config()
-    return config.parent, config.created
+def campaign_runs(name: str, directory: Path) -> dict[Run, Config]:
+    """Return a campaign's runs in the order in which they began, even if a run has the campaign's name."""
+    members = [(run, config) for run, config in readable_runs(directory) if config.campaign == name]
+    return dict(sorted(members, key=lambda member: (member[1].created, member[0].name)))
 
 
 def members_of(name: str, directory: Path, level: str | None = None) -> list[Run]:

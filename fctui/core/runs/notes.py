@@ -8,7 +8,8 @@ import msgspec
 
 from fctui.core.base.errors import InputError, cause_of
 from fctui.core.base.files import read_json, write_json
-from fctui.core.runs.folder import Run, checked_name, forks_of
+from fctui.core.runs.folder import Run, checked_name
+from fctui.core.runs.lineage import forks_of
 
 MAX_TAGS, MAX_TAG_LENGTH, MAX_NOTE_LENGTH = 32, 40, 2000
 

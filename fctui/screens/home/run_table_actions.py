@@ -9,6 +9,7 @@ from textual.widgets import Input
 
 from fctui.core.runs import notes
 from fctui.core.runs.folder import Run
+from fctui.core.runs.lineage import parent_of
 from fctui.core.runs.run_list import RunInfo
 from fctui.core.runs.run_query import FILTER_HELP, ORDERS, chosen
 from fctui.screens.actions.run_actions import RunActions
@@ -114,8 +115,8 @@ class RunTableActions(RunActions):
 
     def action_compare(self) -> None:
         runs, config = self.chosen_runs, self.info.config
-        if not self._table.marked and config and config.parent and Run(Path(config.parent)).exists:
-            runs.insert(0, Run(Path(config.parent)))
+        if not self._table.marked and config and (parent := parent_of(self.info.run, config)):
+            runs.insert(0, parent)
         open_screen(self.app, "compare", runs)
 
     def action_match(self) -> None:

@@ -1,3 +1,4 @@
+import shlex
 import shutil
 from pathlib import Path
 
@@ -6,7 +7,10 @@ import pytest
 from fctui.core.base.errors import InputError
 from fctui.core.control import jobs, live_changes
 from fctui.core.launch import start
-from fctui.core.runs.folder import Run, forks_of
+from fctui.core.runs.folder import Run
+from fctui.core.runs.lineage import forks_of
+from fctui.nes.roms.ines import BUILT_IN_ROM
+from tests.support.waiting import SMALL
 
 NES_RUN = Path(__file__).parents[2] / "data" / "formats" / "1" / "nes"
 
@@ -47,3 +51,33 @@ def test_a_fork_that_was_killed_while_it_copied_leaves_its_name_free(runs_dir):
     (fork.path / "routes" / "other.play").touch()
     with pytest.raises(InputError, match="holds other files"):
         plan()
+
+
+def test_a_fork_says_that_it_takes_an_edited_profile(fctui, runs_dir):
+    text = BUILT_IN_ROM.with_suffix(".toml").read_text()
+    Path("game.toml").write_text(text)
+    fctui("train", "--name=a", "--game=game.toml", *SMALL)
+    parent = Run(runs_dir / "a")
+
+    def plan():
+        return live_changes.plan_fork(parent, live_changes.checkpoint_named(parent, "latest"), {}, runs_dir)
+
+    assert not plan().remarks
+    Path("game.toml").write_text(edited := text.replace("mode == 3", "x > 400"))
+    assert "takes game.toml as it is now" in plan().remarks[0]
+    assert plan().prepared.facts["profile"] == edited
+
+
+@pytest.mark.slow
+def test_the_command_of_a_fork_repeats_it_with_its_plays(fctui, runs_dir):
+    fctui("solve", "--name=search", "--level=1-1", "--threads=1")
+    fctui("train", "--name=a", "--restart-points=runs/search", *SMALL)
+    fctui("runs", "fork", "a", "--name=b")
+    fctui("runs", "wait", "b")
+    shutil.copy(runs_dir / "a/best_agent.zip", "alone.zip")
+    fctui("train", "--name=alone", "--init-from=alone.zip", "--restart-points=runs/search")
+    for name in ("search", "a"):
+        fctui("runs", "delete", name, "--yes")
+    fctui(*shlex.split(fctui("runs", "command", "b").out)[1:], "--name=again")
+    for name in ("b", "again", "alone"):
+        assert [path.name for path in (runs_dir / name).glob("plays/*.play")] == ["1-1.play"]

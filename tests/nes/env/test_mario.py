@@ -146,7 +146,8 @@ def test_a_vector_env_logs_each_episode_once(mode, runs_dir, fctui):
     assert [each["episode_length"] for each in episodes_of(run)] == [5] * ends == [5] * 4
     assert (run.status().state, run.status().timesteps) == ("finished", 26)
     check_replays(run)
-    assert "your own script" in fctui("train", "--name", "mine", code=2).err
+    for words in (("train", "--name"), ("runs", "command"), ("runs", "fork"), ("eval",)):
+        assert "your own script" in fctui(*words, "mine", code=2).err
 
 
 def test_envs_share_a_run_which_can_be_stopped_and_is_never_overwritten(runs_dir):
