@@ -9,7 +9,7 @@ from fctui.cli.shared.parsing import Argument, argument, number_flag
 from fctui.cli.shared.targets import add_options, declared_by, options_of
 from fctui.core.base.child_process import resolve
 from fctui.core.base.errors import InputError
-from fctui.core.control.evaluation import GAMES, outcome_counts
+from fctui.core.control.evaluation import GAMES, outcome_counts, rivals_of
 from fctui.core.control.live_changes import checkpoint_named
 from fctui.core.control.targets import Invocation, locate
 from fctui.core.runs.folder import find_run, members_of
@@ -58,7 +58,8 @@ def run(args: argparse.Namespace) -> None:
 def _checkpoints(args: argparse.Namespace, trainer: Trainer) -> list[Path]:
     if len(args.players) != 2:
         raise InputError(f"this match takes two runs, not {len(args.players)}")
-    runs = [find_run(str(locate(name, args.runs_dir, trainer.name)), args.runs_dir) for name in args.players]
+    paths = [locate(name, args.runs_dir, *rivals_of(trainer)) for name in args.players]
+    runs = [find_run(str(path), args.runs_dir) for path in paths]
     notes: list[str] = []
     chosen = zip(runs, args.checkpoints or ("best", "best"), strict=True)
     files = [checkpoint_named(player, which, notes).path for player, which in chosen]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fctui.core.base.errors import InputError
+from fctui.core.runs.folder import Run
 from fctui.core.trainers.settings import Values
 from fctui.xiangqi.agents import open_agent
 from fctui.xiangqi.checkpoints import Checkpoint, checkpoint_of
@@ -46,6 +47,8 @@ def hold_match(
             )
             assert finished is not None
             played, opponent_name, verdict = finished, opponent.name, {}
+            if rival and Run(rival.path.parent).exists:
+                opponent_name = f"{rival.path.parent.name} ({opponent_name})"
             summary = f"{agent.name} scores {played} against {opponent_name}"
     mode, search = settings.mode, f"{settings.search}, {settings.num_simulations} simulations"
     if checkpoint.is_nnue:

@@ -22,7 +22,7 @@ class Settings:
         "alphazero", "The search's model. muzero: a learned one. alphazero: the real rules.", "Run",
         change="fixed", choices=("alphazero", "muzero"))
     total_timesteps: int = setting(
-        2_000_000, "Plies in all, a teacher's too.", "Run", change="live", at_least=1)
+        2_000_000, "Plies to train on, including those of a --teacher.", "Run", change="live", at_least=1)
     seed: int = setting(0, "Seeds the weights, the starts and the search.", "Run", at_most=2**32 - 1)
     init_from: str | None = setting(
         None, "A checkpoint to continue from, with its settings and its count of plies.", "Run",

@@ -30,10 +30,11 @@ def test_a_live_change_lasts_until_the_command_gives_another_value(fctui, runs_d
         fctui("runs", "stop", "c")
         fctui("runs", "wait", "c")
         fctui(*words)
+        wait_until(lambda: level.status().activity == "training")
         return level.config().settings["learning_rate"]
 
     fctui(*command, "--learning-rate=0.001")
-    wait_until(lambda: level.status().timesteps)
+    wait_until(lambda: level.status().activity == "training")
     fctui("runs", "set", "c", "learning-rate=0.0001")
     assert rate_after("runs", "resume", "c") == 0.0001
     assert rate_after(*command, "--learning-rate=0.002") == 0.002

@@ -91,8 +91,17 @@ def resumed(runs_dir):
     return run
 
 
+def test_a_forks_trend_spans_its_own_steps():
+    pace = Throughput(status := Status(timesteps=2_000_000), first_step=2_000_000)
+    for number in range(10):
+        status.timesteps += 10_000
+        pace.add_episode(100 * number, success=False)
+        pace.measure_progress()
+    assert status.trend == [50 * number for number in range(10)]
+
+
 def test_a_sweep_and_a_comparison_score_a_resumed_run_alike(resumed):
-    pace = Throughput(status := Status())
+    pace = Throughput(status := Status(), 0)
     pace.go_back_to(3500, resumed.episode_log, ("clear",))
     pace.measure_progress()
     for goal, metric, score in (

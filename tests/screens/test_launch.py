@@ -216,3 +216,13 @@ async def test_the_picker_offers_the_runs_checkpoints_to_start_from(runs_dir):
         await user.sees("runs/earlier/best_agent.zip  from the run earlier")
         await user.press("enter")
         await user.sees("$ fctui train --init-from runs/earlier/best_agent.zip --new")
+
+
+@asynchronous
+async def test_the_last_row_stays_in_view_when_the_text_below_it_grows(runs_dir, only_toy):
+    make_run(runs_dir, "climb", 1, "toy")
+    async with cockpit(runs_dir) as user:
+        await user.press("n")
+        await go_to(user, "vary", "Settings to try")
+        await user.type("x" * 100)
+        await user.sees("✗", "   vary  ")

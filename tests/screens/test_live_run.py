@@ -121,9 +121,7 @@ async def test_restart_episodes_count_in_the_hotspots_alone_and_the_panels_say_s
     log_episodes(run, 6, "death", 200, start="hotspot", start_pos=150)
     async with cockpit(runs_dir, (160, 48)) as user:
         await user.press("enter")
-        await user.sees(
-            "[1 overview]", "█ death 6", "includes episodes that began mid-level", "no episodes yet"
-        )
+        await user.sees("[1 overview]", "█ death 6", "that began mid-level", "no episodes yet")
         log_episodes(run, 1, "death", 70)
         log_episodes(run, 3, "clear", 400)
         log_episodes(run, 2, "death", 40, level="1-2", start="hotspot", start_pos=35)

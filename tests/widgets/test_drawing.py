@@ -42,7 +42,7 @@ def test_fitted_and_wrapped_text_keeps_within_its_cells(text, width):
 
 
 def test_only_none_is_0_percent_and_only_all_is_100():
-    assert [percent(share) for share in (0, 0.001, 0.5, 0.999, 1)] == ["0%", "<1%", "50%", "99%", "100%"]
+    assert [percent(share) for share in (0, 0.005, 0.5, 0.999, 1)] == ["0%", "<1%", "50%", "99%", "100%"]
 
 
 def test_the_ways_in_which_a_xiangqi_game_fails_differ_by_shape():

@@ -6,6 +6,7 @@ from random import Random
 import pytest
 import torch
 
+from fctui.core.control.evaluation import match_of
 from fctui.core.runs.folder import Run
 from fctui.xiangqi._native import EDGE_KINDS, EDGE_WIDTH, BoardGraph, Lookahead
 from fctui.xiangqi.game.encoding import ACTIONS, action_of, game_of
@@ -176,6 +177,9 @@ def test_self_play_follows_an_nnue_teacher_which_a_resume_no_longer_needs(fctui,
     }
     assert [each["episode_length"] for each in episodes] == [each["episode_length"] for each in again]
     assert recorded_game(runs_dir / "student", episodes[0]["id"]).game().ending == episodes[0]["outcome"]
+
+    assert match_of(Run(runs_dir / "student"), Run(runs_dir / "teacher")).trainer == "xiangqi"
+    assert "against teacher (" in fctui("runs", "match", "student", "teacher", "--games=2").out
 
     shutil.rmtree(runs_dir / "teacher")
     fctui("xiangqi", "train", "--name", "student", "--total-timesteps", 640)

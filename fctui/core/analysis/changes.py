@@ -52,6 +52,8 @@ class Change:
     practice: Place | None = None
     removed_wall: Hotspot | None = None
     """A place that hardly any episode passed before, and where they no longer fail."""
+    in_fork: bool = False
+    """Whether `run` is a fork of the run that is judged, and not that run or an ancestor."""
 
     @property
     def steps(self) -> int:
@@ -99,7 +101,9 @@ def _change_in_fork(fork: Run, changed: OldAndNew, trainer: Trainer, parent_hist
     # A fork's log is read only if there was a wall, and then only now and then.
     version = (config.id, status.timesteps // _STEPS_BETWEEN_READS, status.live)
     removed = wall if wall and _is_gone_in_fork(fork, trainer.name, wall, version) else None
-    return Change(fork, config.parent_timesteps, before, after, not status.live, changed, None, removed)
+    return Change(
+        fork, config.parent_timesteps, before, after, not status.live, changed, None, removed, in_fork=True
+    )
 
 
 def _lineage(

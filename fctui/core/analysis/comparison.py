@@ -243,7 +243,8 @@ def differences(groups: Sequence[Group]) -> dict[str, list[str]]:
                 )
                 for group in groups
             ]
-    return found
+    # Several groups may all have the same seeds.
+    return {name: texts for name, texts in found.items() if len(groups) == 1 or len(set(texts)) > 1}
 
 
 def difference_text(name: str, value: object, every: list[object]) -> str:

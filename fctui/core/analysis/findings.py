@@ -56,6 +56,10 @@ def findings_of(
     self_play = bool(trainer and trainer.match)
     made = changes_of(run, config, trainer, history, live=status.live) if trainer and not self_play else []
     changes = [change for change in made if change.before.success < SOLVED]  # the others were no fixes
+    # A fork that was stopped at once shows nothing, and would hide what an earlier one showed.
+    changes = [
+        each for each in changes if not (each.in_fork and each.is_over and each.verdict == "too early")
+    ]
     if (learning := learning_of(status, terms, history)) is None:
         return [*faults, *_verdicts(run, terms, changes, still_fails=False)]
 
@@ -81,6 +85,7 @@ def findings_of(
         causes += _no_gain(config, status, terms, learning)
 
     failed = [change for change in changes if change.verdict == "failed"]
+    helped_forks = [change for change in changes if change.in_fork and change.verdict == "helped"]
     found = []
     for cause in causes:
         advice = "watch the failures" if cause.place else "see where it fails"
@@ -92,7 +97,8 @@ def findings_of(
                 fixes += _more_entropy(config)
             untried = (f for f in fixes if not any(change.includes(f, config.settings) for change in failed))
             offers = (with_fix(finding, fix, run, config, status, trainer) for fix in untried)
-            finding = next(filter(None, offers), finding)
+            if not any(change.includes(fix, config.settings) for change in helped_forks for fix in fixes):
+                finding = next(filter(None, offers), finding)
         found.append(finding)
     if found and diagnosis and diagnosis.problem:
         evidence = f"{found[0].evidence} Its cause could not be tested: {diagnosis.problem}."
@@ -139,9 +145,8 @@ def _verdicts(run: Run, terms: Terms, changes: list[Change], *, still_fails: boo
             "failed": ("did_not_help", f"It did not help: {what}"),
             "too early": ("trying", f"Too early to judge: {what}"),
         }[verdict]
-        yield Finding(
-            kind, title, evidence, "map", "see how this run does" if where else "see how it does now"
-        )
+        fork = change.run.name if change.in_fork else ""
+        yield Finding(kind, title, evidence, "map", "see how it does now", about_fork=fork)
 
 
 def _regressed(

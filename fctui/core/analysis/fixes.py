@@ -32,6 +32,8 @@ class Finding:
     """Where a fork begins: `latest`, `best` or a step."""
     stops_run: bool = False
     """Whether a fork replaces the running job."""
+    about_fork: str = ""
+    """The name of the fork that the action is for, if it is not for the run itself."""
 
 
 def first_with_fix(findings: Iterable[Finding]) -> Finding | None:
@@ -99,6 +101,7 @@ def back_to_best(config: Config) -> Fix:
 
 def command_of(finding: Finding, run: Run) -> str:
     """Return the shell command of a finding's action. It works from any directory."""
+    run = Run(run.path.with_name(finding.about_fork)) if finding.about_fork else run
     verb = {"map": "episodes" if finding.place else "show", "tune": "set"}.get(finding.action, finding.action)
     is_by_name = run.path == runs_directory() / run.name and not run.name.startswith("-")
     words = ["fctui", "runs", verb, run.name if is_by_name else str(run.path)]

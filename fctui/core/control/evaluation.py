@@ -11,7 +11,7 @@ from fctui.core.runs.checkpoints import find_checkpoint
 from fctui.core.runs.folder import Run
 from fctui.core.runs.labels import Terms
 from fctui.core.trainers.checkpoint_names import CheckpointFile
-from fctui.core.trainers.descriptor import trainer_named
+from fctui.core.trainers.descriptor import Trainer, trainer_named, trainers
 
 EPISODES, GAMES = 100, 20
 
@@ -38,15 +38,23 @@ def checkpoints_of(run: Run) -> list[CheckpointFile]:
     return trainer_named(run.config().trainer).checkpoints(run.path)
 
 
+def rivals_of(trainer: Trainer) -> list[str]:
+    """Return this trainer's name, and those of the others whose agents play the same matches."""
+    others = (name for name, each in trainers().items() if each.match and each.match == trainer.match)
+    return [trainer.name, *others]
+
+
 def match_of(first: Run, second: Run) -> EvaluationRequest:
     """Return the match between two runs' best checkpoints."""
-    trainer, other = first.config().trainer, second.config().trainer
-    if trainer != other:
-        raise InputError(f"{first.name} is a {trainer} run and {second.name} a {other} run; they cannot play")
-    listing = trainer_named(trainer).checkpoints
-    return EvaluationRequest(
-        trainer, tuple(find_checkpoint(listing, run.path, "best", str) for run in (first, second))
+    one, other = (trainer_named(run.config().trainer) for run in (first, second))
+    if other.name not in rivals_of(one):
+        raise InputError(
+            f"{first.name} is a {one.name} run and {second.name} a {other.name} run; they cannot play"
+        )
+    best = (
+        find_checkpoint(t.checkpoints, run.path, "best", str) for t, run in ((one, first), (other, second))
     )
+    return EvaluationRequest(one.name, tuple(best))
 
 
 def start_evaluation(request: EvaluationRequest) -> Child[EvaluationSummary]:

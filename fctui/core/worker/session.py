@@ -73,7 +73,7 @@ class Session:
         self._watcher = watcher
         self._next_poll = self._next_disk_check = 0.0
         self._save_due = time.monotonic() + SAVE_SECONDS
-        self._pace = Throughput(self.status)
+        self._pace = Throughput(self.status, self.config.parent_timesteps)
         self._begun = False
         self.run.remove_leftovers()
         self.logs = RunLogs(self.run, attempt.number, self.status)

@@ -18,11 +18,12 @@ RECENT_EPISODES = 100
 class Throughput:
     """Keeps the speed and the recent scores in a `Status` up to date."""
 
-    def __init__(self, status: Status) -> None:
-        self._status = status
+    def __init__(self, status: Status, first_step: int) -> None:
+        """`first_step` is where the run began to count, which for a fork is above 0."""
+        self._status, self._first_step = status, first_step
         self._recent: deque[tuple[float, bool]] = deque(maxlen=RECENT_EPISODES)
         self._samples: deque[tuple[float, int, dict[str, float]]] = deque()
-        self._trend_step = status.timesteps / max(1, len(status.trend))
+        self._trend_step = max(0, status.timesteps - first_step) / max(1, len(status.trend))
 
     def go_back_to(self, timesteps: int, log: Path, good_outcomes: Collection[str]) -> None:
         """Load the last episodes that earlier attempts logged up to `timesteps`."""
@@ -61,8 +62,9 @@ class Throughput:
         status.recent_episodes = len(recent)
         status.recent_max_pos = float(sum(position for position, _ in recent)) / len(recent)
         status.recent_success_rate = sum(success for _, success in recent) / len(recent)
-        self._trend_step = self._trend_step or status.timesteps
-        if status.timesteps >= (len(status.trend) + 1) * self._trend_step:
+        steps = max(0, status.timesteps - self._first_step)
+        self._trend_step = self._trend_step or steps
+        if steps >= (len(status.trend) + 1) * self._trend_step:
             status.trend.append(round(status.recent_max_pos, 1))
         if len(status.trend) >= TREND_POINTS:
             status.trend, self._trend_step = status.trend[1::2], self._trend_step * 2

@@ -30,14 +30,16 @@ class HelpScreen(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("question_mark,f1,q,enter", "dismiss")]
 
     def __init__(self, screen: Screen[object]) -> None:
-        super().__init__("Help", "↑↓ scroll · Esc closes")
+        super().__init__("Help", "dim keys do not apply now · ↑↓ scroll · Esc closes")
         self._about = screen.HELP or ""
         self._explained = _explained_bindings(screen)
+        self._active = {each.binding.action for each in screen.active_bindings.values() if each.enabled}
 
     def contents(self) -> ComposeResult:
         keys = Table.grid(padding=(0, 2))
         keys.add_column(justify="right", style=f"bold {self.app.theme_variables['primary']}")
         for binding in self._explained:
-            keys.add_row(Text(self.app.get_key_display(binding)), Text(binding.tooltip))
+            style = "" if binding.action in self._active else "dim"
+            keys.add_row(Text(self.app.get_key_display(binding)), Text(binding.tooltip), style=style)
         yield Static(keys)
         yield Static(self._about, markup=False, classes="about")

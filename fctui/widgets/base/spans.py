@@ -89,7 +89,7 @@ def sparkline(values: list[float], width: int) -> str:
 
 def percent(share: float) -> str:
     """Format a share as a percentage, without rounding it to 0% or 100%."""
-    if 0 < share < 0.005:
+    if 0 < share <= 0.005:
         return "<1%"
     return "99%" if 0.99 < share < 1 else f"{share:.0%}"
 

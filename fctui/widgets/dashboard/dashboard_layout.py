@@ -8,7 +8,7 @@ Layout = list[tuple[str, dict[str, int]]]
 
 TALL = 36
 _WIDE = 120
-_SUMMARY_ROWS, _FEWEST_STRIP_ROWS = 3, 8
+_SUMMARY_ROWS, _FEWEST_STRIP_ROWS, _FEWEST_ROWS_ABOVE_FINDINGS = 3, 8, 7
 
 
 def layout_of(
@@ -58,7 +58,8 @@ def layout_of(
     if height >= 19:
         return [("8fr", strip), ("7fr", essentials), *(findings if height >= 22 else [])]
     if height >= 11:
-        return [("1fr", {"strip": 7, "max_pos": 5} if wide else strip), *(findings if height >= 16 else [])]
+        has_room = findings and height - _SUMMARY_ROWS - int(findings[0][0]) >= _FEWEST_ROWS_ABOVE_FINDINGS
+        return [("1fr", {"strip": 7, "max_pos": 5} if wide else strip), *(findings if has_room else [])]
     return []
 
 

@@ -6,7 +6,7 @@ from fctui.core.analysis.fixes import FIXING_ACTIONS, Finding, first_with_fix, s
 from fctui.core.analysis.run_events import RunEvent
 from fctui.core.base.text import short_count
 from fctui.widgets.base.canvas import Panel
-from fctui.widgets.base.spans import Line, centred, width_of, wrap
+from fctui.widgets.base.spans import Line, centred, fit, width_of, wrap
 
 _SIGNS = {"helped": ("✓", "success"), "trying": ("…", "secondary")}
 """The signs of the findings that are not problems."""
@@ -42,13 +42,16 @@ class FindingsPane(Panel):
         details: list[list[Line]] = []
         for finding in self.findings:
             sign, style = ("✗", "error") if finding.grave else _SIGNS.get(finding.kind, ("!", "warning"))
-            title: Line = [(f"{sign} {finding.title}", f"bold {style}")]
+            title: Line = [(fit(f"{sign} {finding.title}", width).rstrip(), f"bold {style}")]
             action = "fix" if finding is fixed else "" if finding.action in FIXING_ACTIONS else finding.action
             offer: Line = (
                 [(f"  {keys[action]} ", "bold primary"), (finding.advice, "")] if action in keys else []
             )
-            needs_two = finding is fixed and offer and height > 1 and width_of(title + offer) > width
-            headings.append([title, offer] if needs_two else [title + offer])
+            if finding is fixed and offer and width_of(title + offer) > width:
+                headings.append([title, offer] if height > 1 else [title + offer])
+            else:
+                fits = width_of(title + offer) <= width
+                headings.append([title + offer if fits and not finding.about_fork else title])
             texts = wrap(finding.evidence, width - 2)
             if finding is fixed and finding.settings:
                 settings = " ".join(setting_text(*pair) for pair in finding.settings.items())

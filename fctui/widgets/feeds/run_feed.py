@@ -21,6 +21,7 @@ from fctui.core.analysis.run_events import RunEvent, RunEventLog
 from fctui.core.base.errors import InputError, cause_of
 from fctui.core.base.files import stat_or_none
 from fctui.core.base.tail import Tail
+from fctui.core.base.text import counted
 from fctui.core.runs.folder import Run
 from fctui.core.runs.frontier import Frontier, read_frontier
 from fctui.core.runs.guidance import GuidedLevel, read_guidance
@@ -72,7 +73,8 @@ class EpisodeStats:
     @property
     def hotspot_note(self) -> str:
         """A note for when the hotspots count more episodes than the endings do."""
-        return "includes episodes that began mid-level" if self.window.restarts else ""
+        restarts = self.window.restarts
+        return f"plus {counted(restarts, 'episode')} that began mid-level" if restarts else ""
 
 
 @dataclass(frozen=True)

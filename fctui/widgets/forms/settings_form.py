@@ -120,6 +120,10 @@ class SettingsForm(VerticalScroll, can_focus=False, inherit_bindings=False):
         if self.is_mounted and (focused := self.screen.focused) and self in focused.ancestors:
             self.call_after_refresh(focused.scroll_visible, animate=False)
 
+    def on_resize(self) -> None:
+        """Keep the focused row in view when the text below the form grows."""
+        self.watch_virtual_size()
+
     async def go_to(self, name: str | None) -> None:
         if row := await self._open_row(name):
             row.control.focus()

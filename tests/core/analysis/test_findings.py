@@ -160,6 +160,17 @@ def test_what_failed_in_a_fork_is_not_advised_again(run, tmp_path, name):
         assert findings["no_gain"].settings == {"learning_rate": 0.001}
 
 
+def test_a_fix_that_helped_in_a_fork_is_pointed_to_and_not_offered_again(run, tmp_path):
+    configure(run, entropy_coef=0.01)
+    (run.path / "ppo_agent_80000_steps.zip").touch()
+    good = make_run(tmp_path, "good", 1000, recent_episodes=100, recent_max_pos=2000, state="finished")
+    for fork in (good, make_run(tmp_path, "stopped-at-once", 1001, state="stopped")):
+        configure(fork, run, entropy_coef=0.03)
+    findings = found(run, lambda n: {"outcome": "death", "end_pos": n % 10 * 90, "time": n})
+    assert (findings["no_gain"].action, "trying" in findings) == ("map", False)
+    assert shlex.split(command_of(findings["helped"], run))[2:] == ["show", str(good.path)]
+
+
 @pytest.mark.parametrize(
     ("episode", "scalars", "kind", "evidence"),
     [
