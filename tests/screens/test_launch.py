@@ -219,10 +219,14 @@ async def test_the_picker_offers_the_runs_checkpoints_to_start_from(runs_dir):
 
 
 @asynchronous
-async def test_the_last_row_stays_in_view_when_the_text_below_it_grows(runs_dir, only_toy):
-    make_run(runs_dir, "climb", 1, "toy")
+async def test_the_last_row_stays_in_view_when_the_text_below_it_grows(runs_dir):
     async with cockpit(runs_dir) as user:
         await user.press("n")
-        await go_to(user, "vary", "Settings to try")
-        await user.type("x" * 100)
-        await user.sees("✗", "   vary  ")
+        await user.sees("✓")
+        await go_to(user, "seeds", "How many seeds")
+        await user.type("2")
+        await user.sees("✓ Sweep")
+        await user.press("down")
+        await user.sees_like(r"   vary  .*\n╭")
+        await user.type("gamma=" + "|".join(f"0.9{digit}" for digit in range(10)))
+        await user.sees("10 trials in 20 runs", "   vary  ")
