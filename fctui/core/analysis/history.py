@@ -27,6 +27,7 @@ Column = Literal["max_pos", "reward", "success"]
 
 CACHED_FROM = 20_000
 """The cache is written once it lacks this many records, and at least a tenth of the log."""
+_EPISODES_PER_POINT, _POINTS_OF_A_SHORT_LOG = 32, 12
 _SEEK_POINTS_PER_DOUBLING = 2000
 _MAX_HEADER_BYTES = 32 << 20
 
@@ -256,15 +257,21 @@ class History:
         return HotspotTally(bucket_size, self._good_outcomes, endings)
 
     def curve(self, column: Column, points: int) -> list[tuple[int, float]]:
-        """Return (timesteps, mean) for up to `points` equal intervals of training, without empty ones."""
-        table = self._starts
-        if not table or points < 1:
+        """Return (timesteps, mean) for up to `points` equal intervals of training.
+
+        An interval with few episodes joins its neighbour. Environments that start together end their short,
+        failed episodes first, and alone those would draw a fall that never happened.
+        """
+        table, edges = self._starts, [0]
+        if not table:
             return []
-        limits = _interval_ends(table.value("timesteps", 0), table.value("timesteps", -1), points)
-        edges = sorted({0, *(table.count_up_to("timesteps", limit) for limit in limits)})
+        least = max(1, min(_EPISODES_PER_POINT, len(table) // _POINTS_OF_A_SHORT_LOG))
+        for limit in interval_ends(*self.step_range, points):
+            if edges[-1] + least <= (edge := table.count_up_to("timesteps", limit)) <= len(table) - least:
+                edges.append(edge)
         return [
             (table.value("timesteps", end - 1), mean)
-            for begin, end in pairwise(edges)
+            for begin, end in pairwise([*edges, len(table)])
             if (mean := table.mean(column, begin, end)[0]) is not None
         ]
 
@@ -308,7 +315,7 @@ class History:
         if not steps:
             return []
         heat, begins = [], [0, 0]
-        for last in _interval_ends(min(steps), max(steps), slices):
+        for last in interval_ends(min(steps), max(steps), slices):
             ends = [table.count_up_to("timesteps", last) for table in self._tables]
             spots = self._tally(self._count(bucket_size, begins, ends), bucket_size).hotspots()
             heat.append((last, [spot for spot in spots if spot.level == level]))
@@ -402,5 +409,6 @@ class History:
         return f"fctui history 5 {self._tail.path.stat().st_ino}\n".encode()
 
 
-def _interval_ends(first: int, last: int, count: int) -> list[int]:
+def interval_ends(first: int, last: int, count: int) -> list[int]:
+    """Return the last step of each of `count` equal intervals."""
     return [first + (last - first) * (n + 1) // count for n in range(count)]

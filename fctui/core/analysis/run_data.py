@@ -9,7 +9,7 @@ from fctui.core.runs.folder import Run
 from fctui.core.runs.labels import terms_for
 from fctui.core.worker.throughput import RECENT_EPISODES
 
-_MOST_POINTS, _EPISODES_PER_POINT = 400, 12
+_MOST_POINTS = 400
 _EPISODE_CURVES: dict[str, Column] = {f"episodes/{column}": column for column in get_args(Column)}
 
 
@@ -53,6 +53,6 @@ class RunData:
         if name not in _EPISODE_CURVES:
             return self.metrics.series[name].points if name in self.metrics.series else []
         if name not in self._curves or self._curves[name][0] != self.history.version:
-            count = min(_MOST_POINTS, max(_EPISODES_PER_POINT, len(self.history) // _EPISODES_PER_POINT))
-            self._curves[name] = self.history.version, [*self.history.curve(_EPISODE_CURVES[name], count)]
+            points = self.history.curve(_EPISODE_CURVES[name], _MOST_POINTS)
+            self._curves[name] = self.history.version, [*points]
         return self._curves[name][1]

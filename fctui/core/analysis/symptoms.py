@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fctui.core.analysis.history import History, Score
+from fctui.core.analysis.history import History, Score, interval_ends
 from fctui.core.analysis.hotspots import Hotspot
 from fctui.core.base.confidence import wilson_interval
 from fctui.core.runs.folder import Status
@@ -109,8 +109,8 @@ def _peak(history: History, recent: Score) -> Score | None:
     if len(history) < 2 * _PEAK_EPISODES:
         return None
     size = min(_LONGEST_WINDOW, max(_PEAK_EPISODES, len(history) // _PEAK_WINDOWS))
-    ends = history.curve("success", min(_PEAK_WINDOWS, 2 * len(history) // size))
-    scores = [score for step, _ in ends if (score := history.score(last=step, most=size)).episodes == size]
+    ends = interval_ends(*history.step_range, min(_PEAK_WINDOWS, 2 * len(history) // size))
+    scores = [score for step in ends if (score := history.score(last=step, most=size)).episodes == size]
     if not scores:
         return None
     # A run that has just leapt ahead has its peak among the recent episodes.

@@ -36,7 +36,6 @@ Curves = dict[Column, list[tuple[int, float]]]
 LOG_LINES = 5000
 _LOG_LINE_BYTES = 2000
 _CURVE_POINTS, _SCALAR_POINTS = 160, 256
-_EPISODES_PER_POINT = 12
 _READ_SECONDS = 0.2
 _SUMMARY_SECONDS = 0.33
 _CURVE_SECONDS = 1.0
@@ -284,5 +283,4 @@ def _stats(history: History, terms: Terms, grouping: Grouping, levels: list[str]
 
 
 def _curves(history: History) -> Curves:
-    points = min(_CURVE_POINTS, max(_EPISODES_PER_POINT, len(history) // _EPISODES_PER_POINT))
-    return {column: history.curve(column, points) for column in get_args(Column)}
+    return {column: history.curve(column, _CURVE_POINTS) for column in get_args(Column)}

@@ -52,6 +52,18 @@ def test_a_resume_from_an_earlier_checkpoint_draws_one_curve(tmp_path):
     assert history_of(tmp_path, *first, *second).curve("max_pos", 50) == [(100, 100), (150, 7), (250, 7)]
 
 
+def test_the_failures_that_end_first_draw_no_fall(tmp_path):
+    # 128 consoles start together. Each time 8 fail early, and the rest clear at the same step.
+    lines = [
+        episode_line(timesteps=32_000 * wave + step, outcome=outcome)
+        for wave in range(4)
+        for step, outcome in [(10_000, "death")] * 8 + [(32_000, "clear")] * 120
+    ]
+    assert history_of(tmp_path, *lines).curve("success", 400) == [
+        (32_000 * n, 120 / 128) for n in (1, 2, 3, 4)
+    ]
+
+
 def test_windows_by_episodes_and_by_time(tmp_path):
     history = history_of(tmp_path, *(episode_line(timesteps=n, time=10 * n, end_pos=n) for n in range(10)))
     assert history.window(32, episodes=2).mean_max_pos == 8.5
