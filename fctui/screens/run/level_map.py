@@ -9,7 +9,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from fctui.core.analysis.hotspots import Hotspot
-from fctui.core.base.text import counted
 from fctui.core.runs.requests import Practise
 from fctui.core.runs.run_list import RunInfo
 from fctui.screens.actions.hotspot_actions import HotspotActions
@@ -259,9 +258,7 @@ class LevelMapScreen(HotspotActions):
             return [(f"{total:,} cells, ▶ frontier at {stats.terms.axis} {frontier:,.0f}", "muted")]
         if guided := stats.guidance.get(self._level or ""):
             return [(f"{stats.buckets}; {level_view.describe_route(guided, stats.terms)}", "muted")]
-        restarts = stats.window.restarts
-        also = f"; also counts {counted(restarts, 'episode')} that began mid-level" if restarts else ""
-        return [(stats.buckets + also, "muted")]
+        return [("; ".join(filter(None, (stats.buckets, stats.hotspot_note("also counts")))), "muted")]
 
     def _request(self, level: str, stats: EpisodeStats, rows: int) -> None:
         heat = (level, stats.bucket_size, rows) if self._shows_heat else None

@@ -186,7 +186,7 @@ class Dashboard(Widget):
         self._stats = stats
         self._show_strip()
         self._ranking.show(stats)
-        self._ranking.caption("Worst hotspots", stats.hotspot_note if stats else "")
+        self._ranking.caption("Worst hotspots", stats.hotspot_note() if stats else "")
         self._endings.show(_endings(stats) if stats else [])
         self._endings.caption("Endings", "from the level's start" if stats and stats.window.restarts else "")
 
@@ -198,7 +198,7 @@ class Dashboard(Widget):
         else:
             where = f" in {level}" if level else ""
             title = f"Hotspots{where}{stats.place_of(level)} · {stats.period.label} · {stats.buckets}"
-            self._strip.caption(title, stats.hotspot_note)
+            self._strip.caption(title, stats.hotspot_note())
 
     def _show_curves(
         self, curves: Curves, terms: Terms | None, diagnostics: Diagnostics, first_step: int

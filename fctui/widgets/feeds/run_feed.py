@@ -69,11 +69,10 @@ class EpisodeStats:
     def buckets(self) -> str:
         return f"{self.terms.axis} in buckets of {self.bucket_size}"
 
-    @property
-    def hotspot_note(self) -> str:
-        """A note for when the hotspots count more episodes than the endings do."""
+    def hotspot_note(self, lead: str = "plus") -> str:
+        """Return a note, starting with `lead`, if the hotspots count more episodes than the endings do."""
         restarts = self.window.restarts
-        return f"plus {counted(restarts, 'episode')} that began mid-level" if restarts else ""
+        return f"{lead} {counted(restarts, 'episode')} that began mid-level" if restarts else ""
 
 
 @dataclass(frozen=True)
